@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "host.h"
+
+/* Reads at most @size - 1 bytes and ends them with a NUL. Returns the length or -errno. */
+ssize_t ktrace_host_read(int dir, const char *path, char *buffer, size_t size)
+{
+	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	ssize_t length = 0, n = 1;
+
+	buffer[0] = '\0';
+	if (fd < 0)
+		return -errno;
+	while (n && (size_t)length < size - 1) {
+		n = read(fd, buffer + length, size - 1 - length);
+		if (n < 0 && errno != EINTR) {
+			length = -errno;
+			break;
+		}
+		length += n > 0 ? n : 0;
+		buffer[length] = '\0';
+	}
+	close(fd);
+	return length;
+}
+
+int ktrace_host_process(__u32 pid, struct ktrace_process_stat *process)
+{
+	char path[32], line[1024];
+	const char *at;
+	ssize_t length;
+	int field;
+
+	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
+	length = ktrace_host_read(AT_FDCWD, path, line, sizeof(line));
+	if (length < 0)
+		return length == -ENOENT ? -ESRCH : (int)length;
+
+	/* Field 2 is the name in parentheses, which may hold anything. */
+	at = strrchr(line, ')');
+	for (field = 3; at && field <= 22; field++) {
+		at = strchr(at + 1, ' ');
+		if (at && field == 4)
+			process->parent = strtoul(at, NULL, 10);
+	}
+	if (!at)
+		return -EINVAL;
+	process->start_time = strtoull(at, NULL, 10);
+	return 0;
+}
+
+/* All zeros where /proc is out of reach. */
+void ktrace_host_boot_id(__u8 id[16])
+{
+	char text[40];
+	const char *at;
+	int digits = 0;
+
+	memset(id, 0, 16);
+	if (ktrace_host_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", text, sizeof(text)) < 0)
+		return;
+	for (at = text; *at && digits < 32; at++) {
+		if (*at == '-')
+			continue;
+		id[digits / 2] = id[digits / 2] << 4 | ((*at <= '9' ? *at : *at + 9) & 15);
+		digits++;
+	}
+}
+
+/* The tightest of a few tries, since any one of them may be interrupted. */
+void ktrace_host_sample(struct ktrace_clock_sample *sample)
+{
+	__u64 best = UINT64_MAX;
+	int i;
+
+	for (i = 0; i < 8; i++) {
+		__u64 before = ktrace_host_counter();
+		__u64 monotonic = ktrace_host_time(CLOCK_MONOTONIC);
+		__u64 after = ktrace_host_counter();
+		__u64 realtime = ktrace_host_time(CLOCK_REALTIME);
+		__u64 last = ktrace_host_time(CLOCK_MONOTONIC);
+		__u64 spread = ktrace_host_counter() - before;
+
+		if (spread >= best)
+			continue;
+		best = spread;
+		sample->counter = before + (after - before) / 2;
+		sample->monotonic = monotonic;
+		sample->realtime = realtime - (last - monotonic) / 2;
+	}
+}
