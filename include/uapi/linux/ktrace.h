@@ -276,7 +276,7 @@ struct ktrace_header {
 	__u8 boot_id[16]; /* files only: which boot the clocks belong to */
 	__u64 start_times[1 + KTRACE_MAX_ANCESTORS]; /* files only: of .pid, then each ancestor */
 	struct ktrace_producer_info info;
-	__u64 reserved0[6];
+	__u64 reserved0[11]; /* keeps .listen's cache line apart from what changes */
 
 	__u32 nr_events; /* owner: IDs handed out, from KTRACE_ID_FIRST on */
 	__u32 schema_bytes; /* owner */

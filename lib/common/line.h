@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* One record as a line of text. All of this is async-signal-safe, and takes little stack. */
+#ifndef KTRACE_COMMON_LINE_H
+#define KTRACE_COMMON_LINE_H
+
+#include "schema.h"
+#include "text.h"
+#include "value.h"
+
+struct ktrace_occurrence {
+	/* For an end: the end's kind and fields, with its begin's category, name and flags. */
+	const struct ktrace_desc *desc;
+	const struct ktrace_datum *data; /* one a field */
+	__u64 id; /* the span's serial number, or the flow's ID */
+};
+
+/* Appends crosvm's line, with no newline. Returns where its values or its message start. */
+size_t ktrace_line_crosvm(struct ktrace_text *text, const struct ktrace_occurrence *occurrence);
+
+#endif
