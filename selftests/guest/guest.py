@@ -1,0 +1,270 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+"""Boot a kernel from the cache under QEMU's emulation, and run a command of the host in it.
+
+The guest sees the host's files read-only, and has its own /tmp, /run and /dev/shm. The exit
+status is the command's, or 125 if the guest did not boot, timed out or logged a kernel fault.
+"""
+
+import argparse
+import ctypes
+import lzma
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("KTRACE_CACHE")
+             or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ktrace")
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+# Where the guest sees the one folder that it can write for the host.
+SHARE = "/run/guest/share"
+BOOT_SECONDS = 300
+GUEST_FAILED = 125
+PR_SET_PDEATHSIG = 1
+
+# loglevel=5 puts warnings on the console, which is the log that is searched for faults.
+CMDLINE = ("loglevel=5", "panic=-1", "oops=panic", "mitigations=off")
+FAULT = re.compile(r"WARNING:|\bBUG\b|Oops|UBSAN:|Kernel panic|blocked for more than"
+                   r"|new suspected memory leak")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    qemu: tuple[str, ...]
+    cmdline: tuple[str, ...]
+    modules: tuple[str, ...]
+
+
+# A kernel's folder may hold a file "arch" that picks a row, and a "busybox" for it.
+ARCHITECTURES = {
+    "x86_64": Architecture(
+        qemu=("qemu-system-x86_64", "-M", "q35", "-cpu", "EPYC,+svm,+npt"),
+        cmdline=("console=ttyS0", "tsc=reliable", "no_timer_check"),
+        modules=("virtio_pci", "9pnet_virtio", "9p", "kvm_amd")),
+}
+
+
+class GuestError(Exception):
+    """The guest itself failed, whatever the command did."""
+
+
+@dataclass(frozen=True)
+class Guest:
+    kernel: str = "6.12"
+    build: Path = SOURCE / "build"
+    cmdline: tuple[str, ...] = ()  # words to add; -WORD takes a default one away
+    cpus: int = 2
+    memory: str = "2G"
+    load_module: bool = True
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / "kernels" / self.kernel
+
+    @property
+    def module(self) -> Path:
+        return self.build.resolve() / "kmod" / self.kernel / "ktrace.ko"
+
+    @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[read_text(self.folder / "arch").strip() or "x86_64"]
+
+
+def read_text(path: Path) -> str:
+    """A file's text; one that the guest never came to write is empty."""
+    try:
+        return path.read_text(errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def find_program(name: str) -> str:
+    path = shutil.which(name, path=f"{SYSTEM_PATH}:{os.environ.get('PATH', '')}")
+    if not path:
+        raise GuestError(f"{name} is not installed; 'make guest' sets up what a guest needs")
+    return path
+
+
+def boot_modules(guest: Guest) -> list[Path]:
+    """The modules that the guest needs, in load order; none if its kernel has all built in."""
+    root = guest.folder / "root"
+    releases = list(root.glob("lib/modules/*"))
+    if not releases:
+        return []
+    lines = subprocess.check_output(
+        [find_program("modprobe"), "-C", "/dev/null", "-d", root, "-S", releases[0].name,
+         "--show-depends", "-a", *guest.architecture.modules], text=True)
+    return [Path(path) for path in dict.fromkeys(re.findall(r"^insmod (.*\.ko\S*)", lines, re.M))]
+
+
+def job_script(guest: Guest, command: Sequence[str]) -> str:
+    environment = {
+        "PATH": SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8",
+        "KTRACE_TEST_SRC": SOURCE, "KTRACE_TEST_BUILD": guest.build.resolve(),
+        "KTRACE_TEST_KO": guest.module, "KTRACE_TEST_KERNEL": guest.kernel,
+        "KTRACE_TEST_KERNEL_DIR": guest.folder,
+    }
+    exports = shlex.join(f"{name}={value}" for name, value in environment.items())
+    load = 'insmod "$KTRACE_TEST_KO"' if guest.load_module else "true"
+    # Debian's busybox prefers its own applets; /usr/bin/env finds the host's programs.
+    return f"""export {exports}
+exec </dev/null >>{SHARE}/stdout 2>>{SHARE}/stderr
+if cd {shlex.quote(os.getcwd())} && {load}; then
+    : >{SHARE}/started
+    /usr/bin/env -- {shlex.join(command)}
+    echo $? >{SHARE}/status
+fi
+/run/guest/busybox reboot -f
+"""
+
+
+def make_initramfs(guest: Guest, command: Sequence[str], work: Path) -> Path:
+    tree = work / "initramfs"
+    for name in ("bin", "dev", "host", "root", "modules"):
+        (tree / name).mkdir(parents=True)
+    busybox = guest.folder / "busybox"
+    shutil.copy(busybox if busybox.exists() else find_program("busybox"), tree / "bin/busybox")
+    shutil.copy(Path(__file__).with_name("init"), tree / "init")
+    for index, path in enumerate(boot_modules(guest)):
+        data = path.read_bytes()
+        (tree / f"modules/{index:02}.ko").write_bytes(
+            lzma.decompress(data) if path.suffix == ".xz" else data)
+    visible = {SOURCE, guest.build.resolve(), CACHE.resolve(), Path.cwd()}
+    (tree / "visible").write_text("".join(f"{p}\n" for p in sorted(visible) if p.is_dir()))
+    (tree / "job").write_text(job_script(guest, command))
+
+    archive = work / "initramfs.cpio"
+    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
+    subprocess.run([find_program("cpio"), "--quiet", "-o", "-H", "newc", "-R", "0:0",
+                    "-O", archive], input=names, text=True, cwd=tree, check=True)
+    return archive
+
+
+def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
+    program, *machine = guest.architecture.qemu
+    words = [word for word in (*guest.architecture.cmdline, *CMDLINE, *guest.cmdline)
+             if not word.startswith("-") and f"-{word}" not in guest.cmdline]
+    export = "local,security_model=none,multidevs=remap"
+    return [
+        find_program(program), *machine, "-accel", "tcg,thread=multi",
+        "-smp", str(guest.cpus), "-m", guest.memory,
+        "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{share}/console",
+        "-kernel", str(guest.folder / "vmlinuz"), "-initrd", str(initramfs),
+        "-append", " ".join(words),
+        "-virtfs", f"{export},mount_tag=host,path=/,readonly=on",
+        "-virtfs", f"{export},mount_tag=share,path={str(share).replace(',', ',,')}",
+    ]
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def watch(qemu: "subprocess.Popen[bytes]", share: Path, timeout: float,
+          poll: Callable[[], None]) -> str | None:
+    """Wait for QEMU to end; return what took too long, if something did."""
+    started = False
+    deadline = time.monotonic() + BOOT_SECONDS
+    while qemu.poll() is None:
+        if not started and (share / "started").exists():
+            started = True
+            deadline = time.monotonic() + timeout
+        if time.monotonic() > deadline:
+            return f"timed out after {timeout:g} s" if started else "did not boot in time"
+        poll()
+        time.sleep(0.05)
+    return None
+
+
+def verdict(share: Path, problem: str | None) -> int:
+    log = read_text(share / "console").splitlines()
+    faults = [index for index, line in enumerate(log) if FAULT.search(line)]
+    status = read_text(share / "status").strip()
+    if not problem and not (share / "started").exists():
+        problem = "did not boot, or could not load the module"
+    if not problem and faults:
+        problem = "logged a kernel fault"
+    if not problem and not status:
+        problem = "stopped before the command ended"
+    if problem:
+        excerpt = log[max(faults[0] - 3, 0):][:100] if faults else log[-30:]
+        excerpt += read_text(share / "qemu").splitlines()
+        raise GuestError("\n".join([f"the guest {problem}", *excerpt]))
+    return int(status)
+
+
+def run(guest: Guest, command: Sequence[str], share: Path, timeout: float,
+        poll: Callable[[], None]) -> int:
+    """Return the command's status, and call poll() now and then meanwhile.
+
+    The files stdout, stderr and console (the kernel's log) grow in share as it runs.
+    """
+    if not (guest.folder / "vmlinuz").exists():
+        raise GuestError(f"no kernel in {guest.folder}; run 'make guest K={guest.kernel}'")
+    if guest.load_module and not guest.module.exists():
+        raise GuestError(f"no {guest.module}; run 'make guest K={guest.kernel}'")
+    with tempfile.TemporaryDirectory(prefix="ktrace-guest-") as work, \
+            open(share / "qemu", "wb") as messages:
+        argv = qemu_command(guest, make_initramfs(guest, command, Path(work)), share)
+        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=messages, stderr=messages,
+                              preexec_fn=die_with_parent) as qemu:
+            try:
+                problem = watch(qemu, share, timeout, poll)
+            finally:
+                qemu.kill()
+    poll()
+    return verdict(share, problem)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("-k", "--kernel", default=Guest.kernel, help="6.1, 6.12 (the default) or debug")
+    add("--build", type=Path, default=Guest.build, help="the build folder")
+    add("--cmdline", default="", help="words for the kernel; --cmdline=-WORD drops a default")
+    add("--cpus", type=int, default=Guest.cpus)
+    add("--memory", default=Guest.memory)
+    add("--timeout", type=float, default=600, help="seconds for the command (600)")
+    add("--no-module", action="store_true", help="do not load ktrace.ko")
+    add("--keep", type=Path, metavar="DIR",
+        help=f"copy the kernel's log, and what the command left in {SHARE}, to DIR")
+    add("command", nargs="+")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = parse_arguments()
+    guest = Guest(args.kernel, args.build, tuple(args.cmdline.split()), args.cpus, args.memory,
+                  not args.no_module)
+    with tempfile.TemporaryDirectory(prefix="ktrace-share-") as share, \
+            open(f"{share}/stdout", "w+b") as out, open(f"{share}/stderr", "w+b") as err:
+        def relay() -> None:
+            for source, sink in ((out, sys.stdout.buffer), (err, sys.stderr.buffer)):
+                sink.write(source.read())
+                sink.flush()
+
+        try:
+            return run(guest, args.command, Path(share), args.timeout, relay)
+        except GuestError as error:
+            print(f"guest {guest.kernel}: {error}", file=sys.stderr)
+            return GUEST_FAILED
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
+        finally:
+            if args.keep:
+                shutil.copytree(share, args.keep, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Usage: fetch.sh ITEM...
+# Puts into the cache, unless it is there: a Debian kernel with its headers (6.1, 6.12), or
+# "source", the kernel's source archive and the few files of it that tests and lint use.
+
+# shellcheck source=tools/setup/common.sh
+. "$(dirname "$0")/common.sh"
+
+SOURCE_PACKAGE=linux-source-6.12
+
+# dependencies PACKAGE REGEX: the package's direct dependencies whose names match.
+dependencies() {
+	cache_apt apt-cache depends "$1" | sed -n 's/^ *Depends: //p' | grep -E "$2" ||
+		die "apt knows no $1 that depends on $2 (Debian 12 has it, with its security updates)"
+}
+
+# The meta-packages name today's version; the series that Debian ships by default has no infix.
+fetch_kernel() {
+	local dir=$1 series=$2 flavour=$2-amd64 headers release support build
+
+	[ "$series" != 6.1 ] || flavour=amd64
+	headers=$(dependencies "linux-headers-$flavour" "^linux-headers-${series}[.]")
+	release=${headers#linux-headers-}
+	support=$(dependencies "$headers" '^linux-(headers-.*-common|kbuild-.*)$')
+	# shellcheck disable=SC2086 # a list of packages
+	unpack_packages "$dir/root" "linux-image-$release" "$headers" $support
+	depmod -b "$dir/root" "$release"
+
+	build=root/usr/src/$headers
+	# shellcheck disable=SC2016 # make expands this
+	sed -i 's|/usr/src/|$(dir $(realpath $(firstword $(MAKEFILE_LIST))))../|' "$dir/$build/Makefile"
+	# BTF for modules would need pahole, and no test uses it.
+	sed -i '/^CONFIG_DEBUG_INFO_BTF_MODULES=/d' "$dir/$build/include/config/auto.conf"
+	ln -s "$build" "$dir/build"
+	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
+}
+
+fetch_source() {
+	local dir=$1 top=$SOURCE_PACKAGE
+
+	unpack_packages "$dir/root" "$SOURCE_PACKAGE"
+	cache_apt apt-cache show --no-all-versions "$SOURCE_PACKAGE" |
+		sed -n 's/^Version: //p' >"$dir/version"
+	mv "$dir/root/usr/src/$SOURCE_PACKAGE.tar.xz" "$dir/linux.tar.xz"
+	rm -r "$dir/root"
+	xz -dc -T0 "$dir/linux.tar.xz" | tar -x -C "$dir" --strip-components=1 \
+		"$top"/tools/testing/selftests/{kselftest.h,kselftest_harness.h} \
+		"$top"/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
+}
+
+for item; do
+	case $item in
+	source) cache_fill source fetch_source ;;
+	debug) "$setup_dir/debug-kernel.sh" ;;
+	6.1 | 6.12) cache_fill "kernels/$item" fetch_kernel "$item" ;;
+	*) [ -e "$cache/kernels/$item" ] || die "unknown kernel '$item' (6.1, 6.12 or debug)" ;;
+	esac
+done
