@@ -14,7 +14,16 @@ struct ktrace_occurrence {
 	__u64 id; /* the span's serial number, or the flow's ID */
 };
 
-/* Appends crosvm's line, with no newline. Returns where its values or its message start. */
+/*
+ * Each of these appends a line that is never empty, has no newline and is escaped as by
+ * ktrace_text_escaped(). It returns where its values or its message start.
+ */
 size_t ktrace_line_crosvm(struct ktrace_text *text, const struct ktrace_occurrence *occurrence);
+size_t ktrace_line_qemu(struct ktrace_text *text, const struct ktrace_occurrence *occurrence);
+size_t ktrace_line_stratovirt(struct ktrace_text *text, const struct ktrace_occurrence *occurrence);
+
+/* Appends, escaped, the message less its trailing newline; with no format, "a=1 b=2". */
+void ktrace_line_body(struct ktrace_text *text, const struct ktrace_desc *desc,
+		      const struct ktrace_datum *data);
 
 #endif
