@@ -13,6 +13,8 @@ CLEAN += $(O)/selftests
 
 $(call flags,selftests,-Iselftests/lib -isystem $(CACHE)/source/tools/testing/selftests \
 	$$(call pkg_cflags,$$(TEST_PKGS)))
+# The harness's macros declare parameters that most cases do not use.
+$(call flags,$(TEST_SOURCES),-Wno-unused-parameter)
 $(call flags,selftests/lib/path.c,-DSOURCE_DIR='"$(CURDIR)"' -DBUILD_DIR='"$(abspath $(O))"')
 $(O)/obj/selftests/lib/path.o: $(call stamp,folders,$(CURDIR) $(abspath $(O)))
 $(call archive,$(TEST_LIB),$(call objects,$(wildcard selftests/lib/*.c)))

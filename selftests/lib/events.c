@@ -69,7 +69,8 @@ json_t *kt_parse_events(const char *lines)
 
 json_t *kt_dump(const char *format, ...)
 {
-	return kt_parse_events(kt_must_run("ktrace-dump --format json %s", FORMAT_ARGUMENTS(format)));
+	return kt_parse_events(
+		kt_must_run("ktrace-dump --format json %s", FORMAT_ARGUMENTS(format)));
 }
 
 /* Field names have dots too ("args.req.id"), so only the first dot separates. */
