@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A source turns one input into events in time order. The reader merges its sources, pairs their
+ * spans and applies the filters. A new kind of input is a struct ktrace_source_kind and a row in
+ * sources.c.
+ */
+#ifndef KTRACE_READ_SOURCE_H
+#define KTRACE_READ_SOURCE_H
+
+#include <sys/stat.h>
+
+#include "catalog.h"
+
+#define KTRACE_INPUT_HEAD 4096
+
+struct ktrace_input {
+	const char *path; /* as given */
+	const char *name; /* for messages; both last as long as the reader */
+	int fd; /* the reader closes it, after the source */
+	struct stat stat; /* it may be a directory or a pipe */
+	size_t head_length;
+	__u8 head[KTRACE_INPUT_HEAD]; /* the first bytes, which have been read from .fd already */
+};
+
+/* The first member of a source's own state. */
+struct ktrace_source {
+	/*
+	 * Returns 1 and an event, which is good until the next call; 0 at the end; -EAGAIN; or
+	 * the result of ktrace_reader_fail(). The reader changes the event's .span, .duration,
+	 * .depth, .flags and, if it goes back in time, .ts: set them anew for each event.
+	 *
+	 * In a begin or an end, .span is any number that the two share and that no other open span
+	 * of that producer (or, with none, of this source) has. With KTRACE_READ_TYPE_NESTED it is
+	 * ignored: an end closes its thread's innermost span of that name, and those inside it.
+	 */
+	int (*next)(struct ktrace_source *source, struct ktrace_read_event **event);
+	void (*wait)(struct ktrace_source *source); /* only if .next can return -EAGAIN */
+	void (*close)(struct ktrace_source *source);
+	__u64 done; /* of .total, in any unit, for progress */
+	__u64 total; /* 0 if unknown */
+};
+
+struct ktrace_source_kind {
+	bool (*probe)(const struct ktrace_input *input);
+	/* @input lasts as long as the source. Returns 0 or the result of ktrace_reader_fail(). */
+	int (*open)(struct ktrace_reader *reader, const struct ktrace_input *input,
+		    struct ktrace_source **source);
+};
+
+/* What the reader does for its sources. */
+struct ktrace_catalog *ktrace_reader_catalog(struct ktrace_reader *reader);
+/* A source may skip what the filters would drop, but need not. */
+const struct ktrace_read_options *ktrace_reader_options(const struct ktrace_reader *reader);
+const char *ktrace_reader_setting(const struct ktrace_reader *reader, const char *key);
+bool ktrace_reader_is_stopped(const struct ktrace_reader *reader);
+/* Adds a source that no path names. The reader owns it from now on, also after a failure. */
+int ktrace_reader_add_source(struct ktrace_reader *reader, struct ktrace_source *source);
+
+/* Both escape control characters. The first sets ktrace_reader_error(), and returns @error. */
+int ktrace_reader_fail(struct ktrace_reader *reader, int error, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void ktrace_reader_warn(struct ktrace_reader *reader, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif
