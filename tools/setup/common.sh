@@ -4,6 +4,7 @@
 
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
+# shellcheck disable=SC2034 # for the scripts that source this one
 setup_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${KTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktrace}
 
