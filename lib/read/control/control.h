@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Switching events from outside, in both homes at once, for present and future producers.
+ *
+ * A @pid of 0 means everybody. Any other must be running (-ESRCH), and stands for its descendants
+ * too, and for a producer that it shares with its parent. The directory is made if need be; -EPERM
+ * says that it is another's, or that others may write to it. -E2BIG says that the rules are too many.
+ */
+#ifndef KTRACE_READ_CONTROL_H
+#define KTRACE_READ_CONTROL_H
+
+#include "common/rules.h"
+#include "read/host/homes.h"
+
+struct ktrace_lease;
+
+/* Adds rules that last until a reset. */
+int ktrace_homes_add_rules(struct ktrace_homes *homes, const struct ktrace_rules *rules, __u32 pid);
+
+/* Drops the lasting rules that were given for @pid, or with 0 all of them. */
+int ktrace_homes_reset_rules(struct ktrace_homes *homes, __u32 pid);
+
+/* Adds rules that last until ktrace_lease_end(), or until the caller dies. */
+int ktrace_homes_lease_rules(struct ktrace_homes *homes, const struct ktrace_rules *rules,
+			     __u32 pid, struct ktrace_lease **lease);
+
+/* Takes NULL too. The lease's homes must still be open. */
+void ktrace_lease_end(struct ktrace_lease *lease);
+
+/* Undoes the leases of tools that died, as each call above also does. */
+int ktrace_homes_sweep(struct ktrace_homes *homes);
+
+#endif
