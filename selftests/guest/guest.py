@@ -73,6 +73,11 @@ class Guest:
         return CACHE / "kernels" / self.kernel
 
     @property
+    def image(self) -> Path:
+        unpacked = self.folder / "vmlinux"
+        return unpacked if unpacked.exists() else self.folder / "vmlinuz"
+
+    @property
     def module(self) -> Path:
         return self.build.resolve() / "kmod" / self.kernel / "ktrace.ko"
 
@@ -160,7 +165,7 @@ def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
         find_program(program), *machine, "-accel", "tcg,thread=multi",
         "-smp", str(guest.cpus), "-m", guest.memory,
         "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{share}/console",
-        "-kernel", str(guest.folder / "vmlinuz"), "-initrd", str(initramfs),
+        "-kernel", str(guest.image), "-initrd", str(initramfs),
         "-append", " ".join(words),
         "-virtfs", f"{export},mount_tag=host,path=/,readonly=on",
         "-virtfs", f"{export},mount_tag=share,path={str(share).replace(',', ',,')}",
@@ -199,7 +204,8 @@ def verdict(share: Path, problem: str | None) -> int:
         problem = "stopped before the command ended"
     if problem:
         excerpt = log[max(faults[0] - 3, 0):][:100] if faults else log[-30:]
-        excerpt += read_text(share / "qemu").splitlines()
+        excerpt += [line for line in read_text(share / "qemu").splitlines()
+                    if "TCG doesn't support requested feature" not in line]
         raise GuestError("\n".join([f"the guest {problem}", *excerpt]))
     return int(status)
 
@@ -210,7 +216,7 @@ def run(guest: Guest, command: Sequence[str], share: Path, timeout: float,
 
     The files stdout, stderr and console (the kernel's log) grow in share as it runs.
     """
-    if not (guest.folder / "vmlinuz").exists():
+    if not guest.image.exists():
         raise GuestError(f"no kernel in {guest.folder}; run 'make guest K={guest.kernel}'")
     if guest.load_module and not guest.module.exists():
         raise GuestError(f"no {guest.module}; run 'make guest K={guest.kernel}'")

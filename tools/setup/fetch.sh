@@ -15,6 +15,22 @@ dependencies() {
 		die "apt knows no $1 that depends on $2 (Debian 12 has it, with its security updates)"
 }
 
+# header_field IMAGE OFFSET BYTES: a number in the header of the x86 boot protocol.
+header_field() {
+	od -An -j"$2" -N"$3" -tu"$3" "$1"
+}
+
+# QEMU also boots the ELF file inside an image, and then need not emulate the decompressor.
+extract_vmlinux() {
+	local image=$1 setup_sectors offset length tool
+
+	setup_sectors=$(header_field "$image" 0x1f1 1)
+	offset=$(($(header_field "$image" 0x248 4) + (setup_sectors + 1) * 512))
+	length=$(($(header_field "$image" 0x24c 4) - 4))
+	tool=$(sed -n 's/^CONFIG_KERNEL_\(XZ\|ZSTD\)=y/\L\1/p' "$2")
+	head -c $((offset + length)) "$image" | tail -c $length | "$tool" -dc
+}
+
 # The meta-packages name today's version; the series that Debian ships by default has no infix.
 fetch_kernel() {
 	local dir=$1 series=$2 flavour=$2-amd64 headers release support build
@@ -34,6 +50,7 @@ fetch_kernel() {
 	sed -i '/^CONFIG_DEBUG_INFO_BTF_MODULES=/d' "$dir/$build/include/config/auto.conf"
 	ln -s "$build" "$dir/build"
 	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
+	extract_vmlinux "$dir/vmlinuz" "$dir/build/.config" >"$dir/vmlinux"
 }
 
 fetch_source() {
