@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 # The pkg-config modules that the tool needs beyond the library's. Any build.mk may add to them.
-TOOL_PKGS +=
+TOOL_PKGS += jansson
 TOOL_SOURCES := $(call find,tools/ktrace,*.c)
 
 $(call flags,tools/ktrace,-Itools/ktrace $$(call pkg_cflags,$$(TOOL_PKGS) $$(READ_PKGS)))

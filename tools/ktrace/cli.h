@@ -48,6 +48,7 @@ uint64_t cli_parse_size(const char *option, const char *text); /* 4096, 64K, 1.5
 uint32_t cli_parse_pid(const char *option, const char *text);
 /* Returns the index in @choices, which ends with NULL. */
 int cli_parse_choice(const char *option, const char *text, const char *const *choices);
+bool cli_parse_is_json(const char *text); /* --format text|json */
 
 /* The same for part of a larger syntax: 0, -EINVAL or -ERANGE. */
 int cli_scan_duration(const char *text, uint64_t *ns);
@@ -64,19 +65,18 @@ void cli_warn_callback(void *context, const char *message); /* a ktrace_warn_fn 
 __attribute__((returns_nonnull)) void *cli_need(void *pointer);
 
 /*
- * Prints traced text with control characters and invalid UTF-8 as \n, \t or \xNN, so that it can
- * neither start a line nor steer a terminal. Returns how many characters that is; @out may be NULL.
+ * Prints traced text escaped as by ktrace_text_escaped(), so that it can neither start a line nor
+ * steer a terminal. Returns how many characters that is; @out may be NULL.
  */
 size_t cli_print_safe(FILE *out, const char *text, size_t length);
 /* The same for a C string, and then blanks up to @width. */
 void cli_print_column(FILE *out, const char *text, size_t width);
-/* The length of the valid UTF-8 character at @text, or 0. */
-size_t cli_utf8_length(const char *text, size_t room);
 
 #define CLI_SIZE_TEXT 16
 const char *cli_format_size(char text[CLI_SIZE_TEXT], uint64_t bytes); /* "1.5 MiB" */
 
 /* homes.c */
+struct ktrace_header;
 struct ktrace_homes;
 
 /*
@@ -87,5 +87,9 @@ int cli_open_homes(struct ktrace_homes *homes, const char *dir);
 /* Why a home is out of reach, and the cure; @error is .device or .dir. */
 const char *cli_device_problem(int error);
 const char *cli_dir_problem(int error);
+/* Whether the module is there, and the caller may not use it. */
+bool cli_device_is_denied(const struct ktrace_homes *homes);
+/* "vmm (pid 42, ended)", on stdout. */
+void cli_print_producer(const struct ktrace_header *header);
 
 #endif

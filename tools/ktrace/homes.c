@@ -61,3 +61,19 @@ int cli_open_homes(struct ktrace_homes *homes, const char *dir)
 		ktrace_homes_close(homes);
 	return status;
 }
+
+bool cli_device_is_denied(const struct ktrace_homes *homes)
+{
+	return homes->device == -EACCES || homes->device == -EPERM;
+}
+
+void cli_print_producer(const struct ktrace_header *header)
+{
+	cli_print_column(stdout, header->info.comm, 0);
+	printf(" (pid %u", header->info.pid);
+	if (*header->instance) {
+		fputs(", instance ", stdout);
+		cli_print_column(stdout, header->instance, 0);
+	}
+	fputs(header->info.flags & KTRACE_PRODUCER_DEAD ? ", ended)" : ")", stdout);
+}

@@ -190,3 +190,10 @@ int cli_parse_choice(const char *option, const char *text, const char *const *ch
 	}
 	cli_usage_error("%s takes %s, not '%s'", option, list, text);
 }
+
+bool cli_parse_is_json(const char *text)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+
+	return cli_parse_choice("--format", text, formats) == 1;
+}

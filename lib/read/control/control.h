@@ -4,7 +4,8 @@
  *
  * A @pid of 0 means everybody. Any other must be running (-ESRCH), and stands for its descendants
  * too, and for a producer that it shares with its parent. The directory is made if need be; -EPERM
- * says that it is another's, or that others may write to it. -E2BIG says that the rules are too many.
+ * says that it is another's, or that others may write to it. -E2BIG says that the rules are too many,
+ * -EBADMSG that their file is damaged, and -EBUSY that another tool has kept it locked.
  */
 #ifndef KTRACE_READ_CONTROL_H
 #define KTRACE_READ_CONTROL_H
