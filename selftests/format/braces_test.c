@@ -26,7 +26,8 @@ TEST(reals)
 	EXPECT_STREQ("10000000000000000 1e16 0.00001 1e-5",
 		     RUST("{0} {0:?} {1} {1:?}", D(1e16), D(1e-5)));
 	EXPECT_STREQ("0.1 0.100000001", RUST("{0} {0:.9}", F(0.1)));
-	EXPECT_STREQ("2 -0 NaN +inf", RUST("{:.0} {} {:+} {:+}", D(2.5), D(-0.0), D(NAN), D(INFINITY)));
+	EXPECT_STREQ("2 -0 NaN +inf",
+		     RUST("{:.0} {} {:+} {:+}", D(2.5), D(-0.0), D(NAN), D(INFINITY)));
 }
 
 TEST(text_and_slices)

@@ -64,7 +64,7 @@ static void trial_start(struct trial *trial, const char *length, char conversion
 	trial->room = random_below(8) ? ROOM : random_below(40);
 }
 
-#define TRIAL_EXPECT(trial, value)                                                            \
+#define TRIAL_EXPECT(trial, value)                                                         \
 	((trial)->length = snprintf((trial)->expected, (trial)->room + 1, (trial)->format, \
 				    (trial)->stars[0], (trial)->stars[1], value))
 
@@ -129,7 +129,8 @@ static long double random_long_double(void)
 
 TEST(integers)
 {
-	static const char *const lengths[] = { "", "", "h", "hh", "l", "ll", "q", "L", "j", "z", "Z", "t" };
+	static const char *const lengths[] = { "",  "",	 "h", "hh", "l", "ll",
+					       "q", "L", "j", "z",  "Z", "t" };
 	static struct trial trial;
 	int i;
 
@@ -229,7 +230,8 @@ TEST(long_doubles)
 
 	for (i = 0; i < 30000; i++) {
 		long double value = random_long_double();
-		struct field field = { LONG_DOUBLE_TYPE, { LDBL_MANT_DIG == 64 ? 10 : 16, &value } };
+		struct field field = { LONG_DOUBLE_TYPE,
+				       { LDBL_MANT_DIG == 64 ? 10 : 16, &value } };
 
 		trial_start(&trial, "L", "fFeEgGaA"[random_below(8)]);
 		TRIAL_EXPECT(&trial, value);

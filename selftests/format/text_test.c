@@ -95,7 +95,8 @@ TEST(plans)
 	ktrace_format_plan(&plan, "%1$.7s %1$.2s %2$s %2$.1s %3$.*4$s %3$p %99$s %%m %");
 	EXPECT_EQ(7, plan.uses[0].precision);
 	EXPECT_EQ(KTRACE_NO_PRECISION, plan.uses[1].precision);
-	EXPECT_TRUE(plan.uses[2].string && plan.uses[2].address && plan.uses[2].precision_from == 3);
+	EXPECT_TRUE(plan.uses[2].string && plan.uses[2].address &&
+		    plan.uses[2].precision_from == 3);
 	EXPECT_FALSE(plan.uses_errno);
 }
 
@@ -117,8 +118,10 @@ TEST(escapes)
 	static const char *const cases[][2] = {
 		{ "plain text, \\ and \" stay: é€😀", "plain text, \\ and \" stay: é€😀" },
 		{ "12345678\n\r\t\033[2J\x7f", "12345678\\n\\r\\t\\x1b[2J\\x7f" },
-		{ "\xc2\x9b \xe2\x80\xa8 \xe2\x80\xae\xe2\x80\xac", "\\u{9b} \\u{2028} \\u{202e}\\u{202c}" },
-		{ "\x9b \xc0\x8a \xed\xa0\x80 \xe2\x82", "\\x9b \\xc0\\x8a \\xed\\xa0\\x80 \\xe2\\x82" },
+		{ "\xc2\x9b \xe2\x80\xa8 \xe2\x80\xae\xe2\x80\xac",
+		  "\\u{9b} \\u{2028} \\u{202e}\\u{202c}" },
+		{ "\x9b \xc0\x8a \xed\xa0\x80 \xe2\x82",
+		  "\\x9b \\xc0\\x8a \\xed\\xa0\\x80 \\xe2\\x82" },
 		{ "\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80" },
 	};
 	size_t i;
@@ -193,10 +196,10 @@ static char *before_guard(size_t size)
 static const char *random_format(void)
 {
 	static const char *const parts[] = {
-		"%",  "%",  "%",    "{",    "{:",   "{:",   "}", "}", "*", ".", "$", "1$", "0",
-		"17", "#",  "-",    "+",    "l",    "L",    "s", "d", "x", "g", "e", "a",  "f",
-		"m",  "c",  "p",    "n",    "?",    "é^",   "<", "b", " ", "\n", "\xe2", "{}",
-		"%s", "%f", ":i32", ":char", ":i128", "9999999999",
+		"%",  "%", "%",	 "{",	 "{:", "{:", "}",  "}",	   "*",	    ".",     "$",
+		"1$", "0", "17", "#",	 "-",  "+",  "l",  "L",	   "s",	    "d",     "x",
+		"g",  "e", "a",	 "f",	 "m",  "c",  "p",  "n",	   "?",	    "é^",    "<",
+		"b",  " ", "\n", "\xe2", "{}", "%s", "%f", ":i32", ":char", ":i128", "9999999999",
 	};
 	char format[256] = "", *at = format;
 	int count;
