@@ -46,7 +46,7 @@ if [ ! -e "$dir/vmlinuz" ]; then
 	say "building the debug kernel in $dir; on two cores that takes a quarter of an hour or more"
 	unpack
 	configure
-	kernel_make bzImage modules
+	kernel_make bzImage modules >"$dir/log" 2>&1 || die "it failed:" "$(tail -n 30 "$dir/log")"
 	ln -s build/arch/x86/boot/bzImage "$dir/vmlinuz"
 fi
 ln -sfn "$name" "$cache/kernels/debug"
