@@ -6,6 +6,7 @@
 #ifdef __KERNEL__
 #include <linux/errno.h>
 #include <linux/kernel.h>
+#include <linux/sched.h>
 #include <linux/string.h>
 #else
 #include <errno.h>
@@ -18,6 +19,14 @@
 #include <linux/ktrace.h>
 
 #define KTRACE_ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* For loops whose length a user chooses: the kernel may not be preemptible. */
+static inline void ktrace_relax(void)
+{
+#ifdef __KERNEL__
+	cond_resched();
+#endif
+}
 
 /* @unit is a power of two. */
 static inline __u64 ktrace_round_up(__u64 n, __u64 unit)

@@ -10,7 +10,7 @@ static const char *next_character(const char *text)
 }
 
 /* Only the latest star is ever retried, so no glob takes more than length x length steps. */
-bool ktrace_glob_match(struct ktrace_glob glob, const char *text)
+static bool match(struct ktrace_glob glob, const char *text, bool *met_star)
 {
 	const char *retry = NULL;
 	size_t at = 0, after_star = 0;
@@ -19,6 +19,7 @@ bool ktrace_glob_match(struct ktrace_glob glob, const char *text)
 		if (at < glob.length && glob.text[at] == '*') {
 			after_star = ++at;
 			retry = text;
+			*met_star = true;
 		} else if (at < glob.length && glob.text[at] == '?') {
 			at++;
 			text = next_character(text);
@@ -35,6 +36,13 @@ bool ktrace_glob_match(struct ktrace_glob glob, const char *text)
 	while (at < glob.length && glob.text[at] == '*')
 		at++;
 	return at == glob.length;
+}
+
+bool ktrace_glob_match(struct ktrace_glob glob, const char *text)
+{
+	bool met_star;
+
+	return match(glob, text, &met_star);
 }
 
 void ktrace_pattern_split(struct ktrace_pattern *pattern, const char *text)
@@ -57,11 +65,11 @@ void ktrace_pattern_split(struct ktrace_pattern *pattern, const char *text)
 /* Builds name their sources from all sorts of places, so leading directories are optional. */
 static bool path_match(struct ktrace_glob glob, const char *file)
 {
-	/* A leading star skips directories by itself. */
-	bool once = glob.length && glob.text[0] == '*';
+	bool met_star = false;
 
-	while (!ktrace_glob_match(glob, file)) {
-		file = once ? NULL : strchr(file, '/');
+	while (!match(glob, file, &met_star)) {
+		/* A star has already tried all that a later start could. */
+		file = met_star ? NULL : strchr(file, '/');
 		if (!file)
 			return false;
 		file++;

@@ -65,6 +65,7 @@ static bool is_superseded(const struct ktrace_rule *old, const struct ktrace_rul
 {
 	const struct ktrace_rule *rule;
 
+	ktrace_relax();
 	ktrace_rules_for_each(rule, newer) {
 		if (rule->flags & KTRACE_RULE_VCPU &&
 		    !(old->flags & KTRACE_RULE_VCPU && old->vcpu == rule->vcpu))
@@ -77,29 +78,49 @@ static bool is_superseded(const struct ktrace_rule *old, const struct ktrace_rul
 	return false;
 }
 
+/* The bytes that ktrace_rules_prune() would leave. */
+__u32 ktrace_rules_surviving(const struct ktrace_rules *rules, const struct ktrace_rules *newer)
+{
+	const struct ktrace_rule *rule;
+	__u32 kept = 0;
+
+	ktrace_rules_for_each(rule, rules)
+		kept += is_superseded(rule, newer) ? 0 : rule->size;
+	return kept;
+}
+
+/* Drops the rules that @newer supersede. */
+void ktrace_rules_prune(struct ktrace_rules *rules, const struct ktrace_rules *newer)
+{
+	char *data = rules->data;
+	__u32 at, size, kept = 0;
+
+	for (at = 0; at < rules->bytes; at += size) {
+		const struct ktrace_rule *rule = (void *)(data + at);
+
+		size = rule->size;
+		if (!is_superseded(rule, newer)) {
+			memmove(data + kept, rule, size);
+			kept += size;
+		}
+	}
+	rules->bytes = kept;
+}
+
 /*
  * Adds @more with @stamp, and drops the rules that they supersede, so that switching to and fro
  * never fills a list. On -E2BIG nothing has changed.
  */
 int ktrace_rules_merge(struct ktrace_rules *rules, const struct ktrace_rules *more, __u64 stamp)
 {
+	__u32 at, kept = ktrace_rules_surviving(rules, more);
 	struct ktrace_rule *rule;
 	char *data = rules->data;
-	__u32 at, size, kept = 0;
 
-	ktrace_rules_for_each(rule, rules)
-		kept += is_superseded(rule, more) ? 0 : rule->size;
 	if (kept + more->bytes > ktrace_min(rules->room, KTRACE_MAX_RULE_BYTES))
 		return -E2BIG;
 
-	for (at = 0, kept = 0; at < rules->bytes; at += size) {
-		rule = (void *)(data + at);
-		size = rule->size;
-		if (!is_superseded(rule, more)) {
-			memmove(data + kept, rule, size);
-			kept += size;
-		}
-	}
+	ktrace_rules_prune(rules, more);
 	if (more->bytes)
 		memcpy(data + kept, more->data, more->bytes);
 	rules->bytes = kept + more->bytes;
@@ -118,6 +139,7 @@ static bool rule_matches(const struct ktrace_rule *rule, const struct ktrace_des
 	/* Long lists are of plain names, and nearly all of those differ at once. */
 	if (*text != *desc->name && *text != *desc->category && !strchr("*?@:", *text))
 		return false;
+	ktrace_relax();
 	ktrace_pattern_split(&pattern, text);
 	return ktrace_pattern_match(&pattern, desc->category, desc->name, desc->file);
 }

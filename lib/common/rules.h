@@ -32,6 +32,8 @@ static inline struct ktrace_rule *ktrace_rules_next(const struct ktrace_rules *r
 int ktrace_rules_check(const struct ktrace_rules *rules);
 int ktrace_rules_append(struct ktrace_rules *rules, const struct ktrace_rule *head,
 			const char *pattern, size_t length);
+__u32 ktrace_rules_surviving(const struct ktrace_rules *rules, const struct ktrace_rules *newer);
+void ktrace_rules_prune(struct ktrace_rules *rules, const struct ktrace_rules *newer);
 int ktrace_rules_merge(struct ktrace_rules *rules, const struct ktrace_rules *more, __u64 stamp);
 bool ktrace_rules_decide(const struct ktrace_rules *own, const struct ktrace_rules *tool,
 			 const struct ktrace_desc *desc, __u8 *vcpus);
