@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""The C types that QEMU's syntax allows."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from .model import Invalid, Value
+
+
+class CType(NamedTuple):
+    spelling: str
+    value: Value
+    tcg_type: str = ""
+
+
+def _base_types() -> dict[tuple[str, ...], Value | None]:
+    """By their words in sorted order, since C takes them in any."""
+    types: dict[str, Value | None] = {
+        "void": None, "bool": Value.BOOL, "float": Value.FLOAT, "double": Value.DOUBLE,
+        "size_t": Value.UNSIGNED, "uintptr_t": Value.UNSIGNED, "uintmax_t": Value.UNSIGNED,
+        "ssize_t": Value.SIGNED, "intptr_t": Value.SIGNED, "intmax_t": Value.SIGNED,
+        "ptrdiff_t": Value.SIGNED,
+    }
+    for bits in (8, 16, 32, 64):
+        types[f"int{bits}_t"] = Value.SIGNED
+        types[f"uint{bits}_t"] = Value.UNSIGNED
+    for size in ("", "char", "int", "short", "short int", "long", "long int", "long long",
+                 "long long int"):
+        types[f"signed {size}"] = Value.SIGNED
+        types[f"unsigned {size}"] = Value.UNSIGNED
+        if size:
+            types[size] = Value.SIGNED
+    return {tuple(sorted(name.split())): value for name, value in types.items()}
+
+
+BASE_TYPES = _base_types()
+TCG_TYPES = {
+    "TCGv": CType("uint64_t", Value.UNSIGNED, "TCGv"),
+    "TCGv_i32": CType("uint32_t", Value.UNSIGNED, "TCGv_i32"),
+    "TCGv_i64": CType("uint64_t", Value.UNSIGNED, "TCGv_i64"),
+    "TCGv_ptr": CType("void *", Value.POINTER, "TCGv_ptr"),
+}
+
+
+@functools.cache
+def parse_type(text: str) -> CType:
+    """A pointer to char comes back as a string; its format may yet make it an address."""
+    spelling = re.sub(r"\*\s(?=\*)", "*", " ".join(text.replace("*", " * ").split()))
+    if spelling in TCG_TYPES:
+        return TCG_TYPES[spelling]
+    base, star, rest = spelling.partition("*")
+    words = tuple(sorted(word for word in base.split() if word != "const"))
+    if (words not in BASE_TYPES or base.split().count("const") > 1
+            or not re.fullmatch(r"(?: const ?)?(?:\*(?: const ?)?)*", rest)):
+        hint = "; declare it as void *" if star else ""
+        raise Invalid(f"unknown type '{spelling}'{hint}")
+    if star:
+        is_string = words == ("char",) and "*" not in rest
+        return CType(spelling, Value.STRING if is_string else Value.POINTER)
+    value = BASE_TYPES[words]
+    if value is None:
+        raise Invalid("an argument cannot be void")
+    return CType(spelling, value)
+
+
+def points_to_bytes(spelling: str) -> bool:
+    return spelling.count("*") == 1 and bool(re.search(r"\b(char|u?int8_t|void)\b", spelling))
