@@ -275,7 +275,8 @@ static void write_integer(struct ktrace_text *text, const struct placeholder *ho
 		n = -n;
 	}
 	if ((spec.conversion | 0x20) == 'e') {
-		write_real(text, holder, &(struct ktrace_real){ .mantissa = n, .negative = negative });
+		write_real(text, holder,
+			   &(struct ktrace_real){ .mantissa = n, .negative = negative });
 		return;
 	}
 	prefix.sign = ktrace_spec_sign(&spec, negative);

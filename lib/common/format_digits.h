@@ -5,7 +5,11 @@
 
 #include "value.h"
 
-enum ktrace_real_class { KTRACE_REAL_FINITE, KTRACE_REAL_INFINITE, KTRACE_REAL_NAN };
+enum ktrace_real_class {
+	KTRACE_REAL_FINITE,
+	KTRACE_REAL_INFINITE,
+	KTRACE_REAL_NAN
+};
 
 /* mantissa * 2^exponent * 10^scale */
 struct ktrace_real {

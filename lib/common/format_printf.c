@@ -41,7 +41,8 @@ static void write_string(struct ktrace_text *text, const struct ktrace_spec *spe
 		write_padded(text, spec, "(null)", limit(spec, 6) == 6 ? 6 : 0, false);
 		return;
 	}
-	while (ktrace_spec_is_wide(spec) && length && length < kept && (data[length] & 0xc0) == 0x80)
+	while (ktrace_spec_is_wide(spec) && length && length < kept &&
+	       (data[length] & 0xc0) == 0x80)
 		length--;
 	write_padded(text, spec, data, length,
 		     datum->word & KTRACE_VAR_TRUNCATED && limit(spec, kept + 1) > kept);

@@ -143,8 +143,9 @@ static void choose_shape(struct shape *shape, const struct ktrace_spec *spec,
 	if (conversion == 'g') {
 		shape_general(shape, spec, digits);
 	} else if (conversion == KTRACE_CONVERSION_READABLE) {
-		shape->rounding =
-			ktrace_digits_round(digits, spec->precision < 0 ? INT_MAX : spec->precision);
+		shape->rounding = ktrace_digits_round(digits, spec->precision < 0 ?
+								      INT_MAX :
+								      spec->precision);
 		shape->scientific = shape->rounding.point < -3 || shape->rounding.point > 16;
 		fit_fraction(shape, !shape->scientific);
 	} else if (spec->precision < 0 && spec->flags & KTRACE_SPEC_RUST) {
@@ -168,7 +169,8 @@ static void write_digits(struct ktrace_text *text, struct ktrace_digits *digits,
 	for (; from < to && from < rounding->count; from++) {
 		char digit = ktrace_digits_next(digits);
 
-		ktrace_text_char(text, (char)(from + 1 == rounding->count ? rounding->last : digit));
+		ktrace_text_char(text,
+				 (char)(from + 1 == rounding->count ? rounding->last : digit));
 	}
 	if (from < to)
 		ktrace_text_fill(text, '0', to - from);
@@ -203,8 +205,9 @@ static void write_decimal(struct ktrace_text *text, const struct ktrace_spec *sp
 }
 
 /* Apart, so that only a long double beyond a double's range takes this much stack. */
-static __attribute__((noinline)) void
-write_large(struct ktrace_text *text, const struct ktrace_spec *spec, const struct ktrace_real *real)
+static __attribute__((noinline)) void write_large(struct ktrace_text *text,
+						  const struct ktrace_spec *spec,
+						  const struct ktrace_real *real)
 {
 	__u32 limbs[KTRACE_DIGITS_LARGE_LIMBS];
 

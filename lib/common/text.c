@@ -6,7 +6,7 @@
 const char ktrace_digit_pairs[200] = { TEN('0'), TEN('1'), TEN('2'), TEN('3'), TEN('4'),
 				       TEN('5'), TEN('6'), TEN('7'), TEN('8'), TEN('9') };
 
-#define FIVE(n) (n), (n) * 10, (n) * 100, (n) * 1000, (n) * 10000
+#define FIVE(n) (n), 10 * (n), 100 * (n), 1000 * (n), 10000 * (n)
 
 const __u64 ktrace_powers_of_ten[20] = { FIVE(1ULL), FIVE(100000ULL), FIVE(10000000000ULL),
 					 FIVE(1000000000000000ULL) };

@@ -10,7 +10,8 @@ struct range {
 
 /* Beyond ASCII, what drives a terminal, ends a line or reorders one. */
 static const struct range dangerous[] = {
-	{ 0x80, 0x9f }, { 0x61c, 0x61c }, { 0x200e, 0x200f }, { 0x2028, 0x202e }, { 0x2066, 0x2069 },
+	{ 0x80, 0x9f },	    { 0x61c, 0x61c },	{ 0x200e, 0x200f },
+	{ 0x2028, 0x202e }, { 0x2066, 0x2069 },
 };
 
 /* Quoted text also spells out odd blanks, common combining marks and private characters. */

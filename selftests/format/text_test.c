@@ -281,7 +281,7 @@ TEST(it_needs_no_system_call_and_little_stack)
 {
 	static char stack[65536];
 	ucontext_t caller, callee;
-	size_t unused = 0;
+	size_t unused;
 	int status;
 
 	confined_text = text_start(SIZE_MAX);
@@ -294,8 +294,7 @@ TEST(it_needs_no_system_call_and_little_stack)
 	callee.uc_link = &caller;
 	makecontext(&callee, format_the_deepest, 0);
 	swapcontext(&caller, &callee);
-	while (stack[unused] == 0x55)
-		unused++;
+	unused = strspn(stack, "\x55");
 	TH_LOG("%zu bytes of stack", sizeof(stack) - unused);
 	EXPECT_GT(6144, sizeof(stack) - unused);
 

@@ -54,5 +54,6 @@ def parse_sections(unit: Unit, origin: Origin,
         except (ValueError, RecursionError) as error:
             place = ERROR_PLACE.search(str(error))
             inside = int(place[1]) - 1 if place and place[1] else part.rstrip().count("\n")
+            culprit = part.split("\n")[inside].strip(" \t")[:60]
             unit.complain(origin, section.line + inside,
-                          "broken TOML: " + ERROR_PLACE.sub("", str(error)))
+                          f"broken TOML: {ERROR_PLACE.sub('', str(error))} in: {culprit}")
