@@ -34,7 +34,8 @@ GUEST_FAILED = 125
 PR_SET_PDEATHSIG = 1
 
 # loglevel=5 puts warnings on the console, which is the log that is searched for faults.
-CMDLINE = ("loglevel=5", "panic=-1", "oops=panic", "mitigations=off")
+# The last two are for speed: switching a kernel event off waits for an RCU grace period.
+CMDLINE = ("loglevel=5", "panic=-1", "oops=panic", "mitigations=off", "rcupdate.rcu_expedited=1")
 FAULT = re.compile(r"WARNING:|\bBUG\b|Oops|UBSAN:|Kernel panic|blocked for more than"
                    r"|new suspected memory leak")
 
