@@ -33,10 +33,10 @@ static void place_areas(struct ktrace_layout *layout)
 		[KTRACE_AREA_OBJECTS] = 4 * MIB,
 		[KTRACE_AREA_FILTERS] = 1 * MIB,
 		[KTRACE_AREA_HEADS] = ktrace_layout_rings(layout) * sizeof(struct ktrace_head),
-		[KTRACE_AREA_CPU_RINGS] =
-			(__u64)layout->cpu_rings * layout->cpu_blocks * KTRACE_BLOCK_SIZE,
-		[KTRACE_AREA_SPARE_RINGS] =
-			(__u64)layout->spare_rings * layout->spare_blocks * KTRACE_BLOCK_SIZE,
+		[KTRACE_AREA_CPU_RINGS] = (__u64)layout->cpu_rings * layout->cpu_blocks *
+					  KTRACE_BLOCK_SIZE,
+		[KTRACE_AREA_SPARE_RINGS] = (__u64)layout->spare_rings * layout->spare_blocks *
+					    KTRACE_BLOCK_SIZE,
 	};
 	int i;
 

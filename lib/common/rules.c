@@ -204,7 +204,7 @@ bool ktrace_rules_decide(const struct ktrace_rules *own, const struct ktrace_rul
 void ktrace_rules_switch_gate(struct ktrace_switchboard *board, const struct ktrace_rules *own,
 			      const struct ktrace_rules *tool, __u32 id)
 {
-	char category[KTRACE_MAX_NAME + 1];
+	char category[KTRACE_MAX_NAME + 1] = "";
 	struct ktrace_desc desc;
 	bool on;
 	__u32 i;
@@ -212,7 +212,7 @@ void ktrace_rules_switch_gate(struct ktrace_switchboard *board, const struct ktr
 	if (!board->describe(board, id, &desc) || desc.kind != KTRACE_KIND_GATE)
 		return;
 	on = ktrace_rules_decide(own, tool, &desc, NULL);
-	memcpy(category, desc.category, strlen(desc.category) + 1);
+	memcpy(category, desc.category, strnlen(desc.category, KTRACE_MAX_NAME));
 	for (i = KTRACE_ID_FIRST; i < board->end; i++) {
 		if (!board->describe(board, i, &desc) || !ktrace_kind_is_listed(desc.kind) ||
 		    strcmp(desc.category, category) != 0)

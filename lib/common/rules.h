@@ -26,8 +26,9 @@ static inline struct ktrace_rule *ktrace_rules_next(const struct ktrace_rules *r
 	return at < rules->bytes ? (struct ktrace_rule *)((char *)rules->data + at) : NULL;
 }
 
-#define ktrace_rules_for_each(rule, rules) \
-	for ((rule) = ktrace_rules_next(rules, NULL); (rule); (rule) = ktrace_rules_next(rules, rule))
+#define ktrace_rules_for_each(rule, rules)                    \
+	for ((rule) = ktrace_rules_next(rules, NULL); (rule); \
+	     (rule) = ktrace_rules_next(rules, rule))
 
 int ktrace_rules_check(const struct ktrace_rules *rules);
 int ktrace_rules_append(struct ktrace_rules *rules, const struct ktrace_rule *head,

@@ -291,6 +291,7 @@ struct ktrace_header {
 	__u32 object_bytes; /* writer: used in KTRACE_AREA_OBJECTS */
 	__u64 reserved1;
 	char instance[KTRACE_MAX_INSTANCE + 1]; /* writer */
+	char warning[256]; /* writer: what was wrong with its KTRACE_* settings, or empty */
 };
 
 /*

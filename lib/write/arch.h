@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Restartable sequences. Each architecture's header has:
+ *
+ * ktrace_arch_put(identity, id, count, a, b, c, d)
+ *	writes a record of the first @count words, a constant, to the current CPU's ring
+ * ktrace_arch_put_draft(identity, draft)
+ *	the same for any record
+ * ktrace_arch_increment(counter)
+ *	adds 1 and returns the old value, atomically towards this thread's signal handlers
+ * ktrace_arch_thread_pointer()
+ *
+ * The first two return false, with nothing published, if the sequence was aborted, the thread has no
+ * rseq area, or the generation in @identity is stale. A sequence has these rules:
+ *  - Every store before the commit can be repeated with no harm.
+ *  - The counter is read inside, so times in a ring never go backwards.
+ *  - rseq_cs is cleared on every way out: the kernel would read it after a dlclose().
+ *  - Whatever the commit word holds, all stores stay inside the ring.
+ */
+#ifndef KTRACE_WRITE_ARCH_H
+#define KTRACE_WRITE_ARCH_H
+
+#include "ring.h"
+#include "thread.h"
+
+#define KTRACE_ALWAYS_INLINE static inline __attribute__((always_inline))
+
+#if defined(__x86_64__)
+#include "arch_x86_64.h"
+#else
+#include "arch_generic.h"
+#endif
+
+#endif

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+/* From what a macro leaves in a site to an event's description. */
+#include <stdio.h>
+
+#include "common/format_plan.h"
+#include "site.h"
+
+#define SAME(a, b) _Static_assert((int)(a) == (int)(b), #a " is passed on as " #b)
+
+SAME(KTRACE_SITE_INSTANT, KTRACE_KIND_INSTANT);
+SAME(KTRACE_SITE_PRINT, KTRACE_KIND_PRINT);
+SAME(KTRACE_SITE_COUNTER, KTRACE_KIND_COUNTER);
+SAME(KTRACE_SITE_BEGIN, KTRACE_KIND_BEGIN);
+SAME(KTRACE_SITE_END, KTRACE_KIND_END);
+SAME(KTRACE_SITE_FLOW_BEGIN, KTRACE_KIND_FLOW_BEGIN);
+SAME(KTRACE_SITE_FLOW_STEP, KTRACE_KIND_FLOW_STEP);
+SAME(KTRACE_SITE_FLOW_END, KTRACE_KIND_FLOW_END);
+SAME(KTRACE_SITE_GATE, KTRACE_KIND_GATE);
+SAME(KTRACE_SITE_DEFAULT_ON, KTRACE_SCHEMA_DEFAULT_ON);
+SAME(KTRACE_SITE_UNAVAILABLE, KTRACE_SCHEMA_UNAVAILABLE);
+SAME(KTRACE_SITE_VCPU, KTRACE_SCHEMA_VCPU);
+SAME(KTRACE_SITE_BRACES, KTRACE_SCHEMA_BRACES);
+SAME(KTRACE_SITE_ASYNC, KTRACE_SCHEMA_ASYNC);
+SAME(KTRACE_VALUE_UNSIGNED, KTRACE_TYPE_UNSIGNED);
+SAME(KTRACE_VALUE_SIGNED, KTRACE_TYPE_SIGNED);
+SAME(KTRACE_VALUE_HEX, KTRACE_TYPE_HEX);
+SAME(KTRACE_VALUE_BOOL, KTRACE_TYPE_BOOL);
+SAME(KTRACE_VALUE_POINTER, KTRACE_TYPE_POINTER);
+SAME(KTRACE_VALUE_DOUBLE, KTRACE_TYPE_DOUBLE);
+SAME(KTRACE_VALUE_FLOAT, KTRACE_TYPE_FLOAT);
+SAME(KTRACE_VALUE_ERRNO, KTRACE_TYPE_ERRNO);
+SAME(KTRACE_VALUE_STRING, KTRACE_TYPE_STRING);
+SAME(KTRACE_VALUE_BYTES, KTRACE_TYPE_BYTES);
+
+static const char *next_string(const char *string)
+{
+	return string + strlen(string) + 1;
+}
+
+/* The values that the program passes. */
+static unsigned int count_values(__u64 types)
+{
+	unsigned int count = 0;
+
+	for (; types && (types & 15) != KTRACE_VALUE_ERRNO; types >>= 4)
+		count++;
+	return count;
+}
+
+const char *ktrace_site_format(const struct ktrace_site *site)
+{
+	unsigned int skip = 3 + count_values(site->types);
+	const char *text = site->text;
+
+	while (skip--)
+		text = next_string(text);
+	return text;
+}
+
+static bool is_word_character(char c)
+{
+	return (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_';
+}
+
+/* The end of the macro argument at @at. As in the preprocessor, only parentheses hide a comma. */
+static const char *argument_end(const char *at)
+{
+	int depth = 0;
+
+	while (*at && (*at != ',' || depth)) {
+		char c = *at++;
+
+		if (c == '"' || c == '\'') {
+			while (*at && *at != c)
+				at += at[0] == '\\' && at[1] ? 2 : 1;
+			at += *at != '\0';
+		} else if (is_word_character(c)) {
+			/* In a number, a quote separates digits. */
+			while (is_word_character(*at) || (*at == '\'' && c <= '9'))
+				at++;
+		}
+		depth += (c == '(') - (c == ')');
+	}
+	return at;
+}
+
+/* An expression can be any length, and that must not cost its event. */
+static void copy_name(char *name, const char *at, const char *end)
+{
+	size_t length;
+
+	at += strspn(at, " ");
+	while (end > at && end[-1] == ' ')
+		end--;
+	length = ktrace_min(end - at, KTRACE_MAX_NAME);
+	memcpy(name, at, length);
+	name[length] = '\0';
+	if (at + length < end)
+		memcpy(name + length - 3, "...", 4);
+}
+
+/* Returns false if the text has not @count arguments, as when one macro stood for several. */
+static bool split_source(const char *source, unsigned int count, struct ktrace_field_names *names)
+{
+	unsigned int i;
+
+	for (i = 0; i < count; i++) {
+		const char *end = argument_end(source);
+
+		if ((*end == ',') != (i + 1 < count))
+			return false;
+		copy_name(names->text[i], source, end);
+		source = end + 1;
+	}
+	return true;
+}
+
+static unsigned int string_type(const struct ktrace_format_use *use, unsigned int i)
+{
+	if (use->wide)
+		return KTRACE_VALUE_WIDE_STRING;
+	if (use->precision_from >= 0 && use->precision_from + 1U == i)
+		return KTRACE_VALUE_STAR_STRING;
+	if (use->precision_from >= 0 || use->precision != KTRACE_NO_PRECISION)
+		return KTRACE_VALUE_BOUNDED_STRING;
+	return KTRACE_VALUE_STRING;
+}
+
+/* A pointer is read through only if printf would, and only as far. Doing this twice is harmless. */
+static void follow_format(struct ktrace_site *site, unsigned int count, const char *format)
+{
+	struct ktrace_format_plan plan;
+	__u64 types = 0;
+	unsigned int i;
+
+	ktrace_format_plan(&plan, format);
+	for (i = 0; i < count; i++) {
+		__u64 type = site->types >> 4 * i & 15;
+
+		if (type == KTRACE_VALUE_POINTER || type == KTRACE_VALUE_STRING) {
+			if (plan.uses[i].string)
+				type = string_type(&plan.uses[i], i);
+			else if (plan.uses[i].address || site->kind == KTRACE_SITE_PRINT)
+				type = KTRACE_VALUE_POINTER;
+		}
+		types |= type << 4 * i;
+	}
+	if (plan.uses_errno && count < KTRACE_MAX_FIELDS)
+		types |= (__u64)KTRACE_VALUE_ERRNO << 4 * count;
+	site->types = types;
+}
+
+/* Lists the field types, and decides how the site's values share a record. */
+static void plan_capture(struct ktrace_site *site, struct ktrace_desc *desc)
+{
+	unsigned int room, variable = 0, plan = 0;
+	__u64 types;
+
+	desc->nr_fields = 0;
+	for (types = site->types; types; types >>= 4) {
+		desc->types[desc->nr_fields++] = ktrace_field_type(types & 15);
+		variable += (types & 15) >= KTRACE_VALUE_STRING;
+		if ((types & 15) >= KTRACE_VALUE_BOUNDED_STRING)
+			plan = KTRACE_PLAN_FORMAT;
+	}
+	room = KTRACE_RECORD_MAX_WORDS - KTRACE_RECORD_FIXED_WORDS - 1 - desc->nr_fields;
+	site->plan = plan | (variable ? room / variable * 8 : 0);
+}
+
+/* Also readies the site for capturing. @desc points into the site's text and into @names. */
+void ktrace_site_describe(struct ktrace_site *site, struct ktrace_desc *desc,
+			  struct ktrace_field_names *names)
+{
+	unsigned int i, count = count_values(site->types);
+	const char *source, *text;
+	bool split;
+
+	desc->kind = site->kind;
+	desc->flags = site->flags;
+	desc->line = site->line;
+	desc->name = site->name;
+	desc->category = site->text;
+	desc->file = next_string(desc->category);
+	source = next_string(desc->file);
+	split = *source && split_source(source, count, names);
+
+	text = next_string(source);
+	for (i = 0; i < count; i++, text = next_string(text)) {
+		if (!*text && !split)
+			snprintf(names->text[i], sizeof(names->text[i]), "arg%u", i);
+		desc->fields[i] = *text ? text : names->text[i];
+	}
+	desc->format = text;
+	if (*text && !(site->flags & KTRACE_SITE_BRACES))
+		follow_format(site, count, text);
+	plan_capture(site, desc);
+	if (desc->nr_fields > count)
+		desc->fields[count] = "errno";
+}

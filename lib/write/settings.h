@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The KTRACE_* variables. A setuid program sees none of them. The lock is held. */
+#ifndef KTRACE_WRITE_SETTINGS_H
+#define KTRACE_WRITE_SETTINGS_H
+
+#include "common/rules_text.h"
+
+/* NULL for one that is unset or empty. */
+const char *ktrace_setting(const char *name);
+bool ktrace_setting_is_on(const char *name);
+int ktrace_setting_fd(const char *text);
+void ktrace_settings_geometry(struct ktrace_attach_args *args);
+void ktrace_settings_apply_rules(void);
+
+/* Reads a file of rules, which may be a pipe. The caller frees *@text. Returns its length. */
+long ktrace_read_rules_file(const char *path, char **text);
+
+#endif
