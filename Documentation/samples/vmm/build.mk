@@ -5,7 +5,7 @@ VMM_DIR := Documentation/samples/vmm
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 $(call program,$(O)/ktrace-sample-vmm,\
 	$(call objects,$(wildcard $(VMM_DIR)/*.c $(VMM_DIR)/*.S)) $(O)/libktrace.a)
-USER_TARGETS += $(if $(wildcard include/ktrace.h),$(O)/ktrace-sample-vmm)
+USER_TARGETS += $(O)/ktrace-sample-vmm
 endif
 
 .PHONY: demo
