@@ -77,7 +77,7 @@ static int register_window(struct ktrace_producer *producer, struct ktrace_call_
 			break;
 		at += size;
 		/* Long lists of rules make each schema slow, and a tool may be waiting. */
-		if (jiffies != began)
+		if (time_after(jiffies, began))
 			break;
 	}
 	args->schemas += at;

@@ -6,17 +6,20 @@
 #include <linux/mm.h>
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define KTRACE_KERNEL_BEFORE(major, minor) \
+	(LINUX_VERSION_MAJOR * 1000 + LINUX_VERSION_PATCHLEVEL < (major)*1000 + (minor))
+
+#if KTRACE_KERNEL_BEFORE(6, 3)
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags |= flags;
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#if KTRACE_KERNEL_BEFORE(6, 10)
 #define ktrace_assign_str(field, source) __assign_str(field, source)
 #else
-#define ktrace_assign_str(field, source) __assign_str(field)
+#define ktrace_assign_str(field, ...) __assign_str(field)
 #endif
 
 #endif

@@ -29,8 +29,8 @@ static vm_fault_t mapping_fault(struct vm_fault *vmf)
 
 static void mapping_open(struct vm_area_struct *vma)
 {
-	vma->vm_private_data =
-		ktrace_origin_share(&vma_producer(vma)->origin, vma->vm_mm, vma->vm_private_data);
+	vma->vm_private_data = ktrace_origin_share(&vma_producer(vma)->origin, vma->vm_mm,
+						   vma->vm_private_data);
 }
 
 static void mapping_close(struct vm_area_struct *vma)

@@ -7,7 +7,11 @@
 
 #define POLL_INTERVAL (HZ / 10)
 
-enum { FOLLOW_OFF, FOLLOW_KVM, FOLLOW_ALWAYS };
+enum {
+	FOLLOW_OFF,
+	FOLLOW_KVM,
+	FOLLOW_ALWAYS
+};
 
 static const char *const follow_names[] = { "off", "kvm", "always" };
 static int follow = IS_ENABLED(CONFIG_KTRACE_FOLLOW_KVM) ? FOLLOW_KVM : FOLLOW_OFF;

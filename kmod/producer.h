@@ -61,8 +61,8 @@ struct ktrace_producer *ktrace_producer_find(u64 id, struct ktrace_caller caller
 struct ktrace_producer *ktrace_producer_next(struct ktrace_producer *last);
 
 /* Oldest first, under no lock. A body that leaves the loop early must put the producer. */
-#define ktrace_for_each_producer(producer)                                    \
-	for ((producer) = ktrace_producer_next(NULL); (producer);          \
+#define ktrace_for_each_producer(producer)                        \
+	for ((producer) = ktrace_producer_next(NULL); (producer); \
 	     (producer) = ktrace_producer_next(producer))
 
 void ktrace_producers_init(void);

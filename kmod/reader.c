@@ -43,7 +43,8 @@ static ssize_t reader_read(struct kiocb *iocb, struct iov_iter *to)
 	return at - start;
 }
 
-static int write_filters(struct ktrace_producer *producer, u64 offset, const void *data, size_t size)
+static int write_filters(struct ktrace_producer *producer, u64 offset, const void *data,
+			 size_t size)
 {
 	int error = -ESRCH;
 

@@ -107,8 +107,9 @@ static int event_create(struct ktrace_producer *producer, const struct ktrace_en
 	void *copy;
 	u32 *index;
 
-	if (id >= KTRACE_MAX_EVENTS || registry->schema_bytes + footprint >
-					       producer->info.layout.areas[KTRACE_AREA_SCHEMAS].size)
+	if (id >= KTRACE_MAX_EVENTS ||
+	    registry->schema_bytes + footprint >
+		    producer->info.layout.areas[KTRACE_AREA_SCHEMAS].size)
 		return -ENOSPC;
 	index = ktrace_memory_at(&producer->memory,
 				 ktrace_area(producer, KTRACE_AREA_INDEX) + id * sizeof(*index));

@@ -98,7 +98,8 @@ static int switch_all(struct ktrace_producer *producer)
 }
 
 /* Makes room for @bytes of rules, in the list and in its mirror. */
-static int reserve(struct ktrace_producer *producer, struct ktrace_rules *rules, int area, u32 bytes)
+static int reserve(struct ktrace_producer *producer, struct ktrace_rules *rules, int area,
+		   u32 bytes)
 {
 	void *data;
 
@@ -144,8 +145,7 @@ static u64 last_stamp(const struct ktrace_rules *rules)
 	const struct ktrace_rule *rule;
 	u64 stamp = 0;
 
-	ktrace_rules_for_each(rule, rules)
-		stamp = rule->stamp;
+	ktrace_rules_for_each(rule, rules) stamp = rule->stamp;
 	return stamp;
 }
 

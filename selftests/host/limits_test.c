@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+/* The module's stated limits: the last that fits, and the refusal after it. */
+/* ktrace-test: guest */
+#include "abi.h"
+#include "harness.h"
+
+/* @count rules of 1 KiB each, numbered from @first. */
+static char *long_rules(int first, int count)
+{
+	char *text = calloc(count, 1024), *at = text;
+
+	for (int i = 0; i < count; i++)
+		at += sprintf(at, "%s%01000d", i ? "," : "", first + i);
+	return text;
+}
+
+/* Packs a schema with strings of any length, which ktrace_schema_pack() would refuse. */
+static int register_long(const struct kt_producer *producer, int name, int format, int line)
+{
+	static uint64_t words[2 * KTRACE_MAX_SCHEMA / 8];
+	struct ktrace_schema *schema = (void *)words;
+	size_t size = ktrace_round_up(sizeof(*schema) + name + format + 4, 8);
+	char *strings = (char *)words + sizeof(*schema);
+	int32_t id;
+
+	memset(words, 0, size);
+	*schema = (struct ktrace_schema){ .size = size, .kind = KTRACE_KIND_PRINT, .line = line };
+	memset(strings + 1, 'n', name);
+	memset(strings + name + 3, 'f', format);
+	return kt_register_batch(producer, words, size, &id, 1) ?: id;
+}
+
+TEST(producers_a_user)
+{
+	int device = kt_device();
+	struct kt_producer first = kt_attach(device, 0), refused;
+
+	kt_parameter("user_producers", "2");
+	kt_attach(device, 0);
+	EXPECT_EQ(-EDQUOT, kt_try_attach(device, 0, &refused));
+	EXPECT_EQ(-EDQUOT, kt_try_attach(first.fd, 0, &refused));
+	EXPECT_EQ(2, kt_status(device).max_producers);
+	EXPECT_TRUE(kt_listed(device, kt_leave_dead(device, KT_ALICE, 0), NULL));
+	kt_detach(&first);
+	EXPECT_EQ(0, kt_try_attach(device, 0, &first));
+}
+
+TEST(memory_a_user)
+{
+	int device = kt_device();
+	struct kt_producer first = kt_attach(device, 64 * KT_MIB), other;
+
+	kt_parameter("user_mb", "128");
+	EXPECT_EQ(first.info.layout.size, kt_status(device).live_bytes);
+	EXPECT_EQ(-EDQUOT, kt_try_attach(device, 64 * KT_MIB, &other));
+	EXPECT_EQ(0, kt_try_attach(device, KT_MIB, &other));
+	/* What was granted stays usable, whatever the limit becomes. */
+	kt_parameter("user_mb", "1");
+	kt_fill(&first, 2 * KT_MIB);
+	EXPECT_GT(kt_resident(device, first.info.id), 2 * KT_MIB);
+}
+
+TEST(budget_and_spare_rings)
+{
+	struct ktrace_attach_args args = { .size = sizeof(args),
+					   .budget = KTRACE_MAX_BUDGET,
+					   .spares = KTRACE_MAX_SPARES };
+	int device = kt_device();
+
+	EXPECT_EQ(0, kt_ioctl(device, KTRACE_IOC_ATTACH, &args));
+	args.spares++;
+	EXPECT_EQ(-E2BIG, kt_ioctl(device, KTRACE_IOC_ATTACH, &args));
+	args.spares--;
+	args.budget++;
+	EXPECT_EQ(-E2BIG, kt_ioctl(device, KTRACE_IOC_ATTACH, &args));
+}
+
+TEST(events)
+{
+	enum {
+		COUNT = KTRACE_MAX_EVENTS - KTRACE_ID_FIRST + 1
+	};
+	static struct {
+		struct ktrace_schema head;
+		char strings[8];
+	} schemas[COUNT];
+	static int32_t ids[COUNT];
+	struct kt_producer producer = kt_attach(kt_device(), 0);
+
+	for (int i = 0; i < COUNT; i++)
+		schemas[i].head = (struct ktrace_schema){ .size = sizeof(schemas[i]),
+							  .kind = KTRACE_KIND_INSTANT,
+							  .line = i };
+	ASSERT_EQ(0, kt_register_batch(&producer, schemas, sizeof(schemas), ids, COUNT));
+	EXPECT_EQ(KTRACE_MAX_EVENTS - 1, ids[COUNT - 2]);
+	EXPECT_EQ(-ENOSPC, ids[COUNT - 1]);
+	ASSERT_EQ(0, kt_register_batch(&producer, &schemas[5], sizeof(schemas[5]), ids, 1));
+	EXPECT_EQ(KTRACE_ID_FIRST + 5, ids[0]);
+}
+
+TEST(names_and_schemas)
+{
+	struct kt_producer producer = kt_attach(kt_device(), 0);
+	int longest = KTRACE_MAX_SCHEMA - sizeof(struct ktrace_schema) - 4;
+	int fit = producer.info.layout.areas[KTRACE_AREA_SCHEMAS].size / KTRACE_MAX_SCHEMA;
+
+	EXPECT_EQ(KTRACE_ID_FIRST, register_long(&producer, KTRACE_MAX_NAME, 0, 0));
+	EXPECT_EQ(-ENAMETOOLONG, register_long(&producer, KTRACE_MAX_NAME + 1, 0, 0));
+	EXPECT_EQ(-E2BIG, register_long(&producer, 0, longest + 1, 0));
+	for (int line = 1; line < fit; line++)
+		ASSERT_EQ(KTRACE_ID_FIRST + line, register_long(&producer, 0, longest, line));
+	EXPECT_EQ(-ENOSPC, register_long(&producer, 0, longest, fit));
+}
+
+TEST(rules)
+{
+	int device = kt_device();
+	struct kt_holder holder = kt_hold(device, KT_ALICE, 0);
+	struct kt_producer producer = kt_attach(device, 0);
+
+	EXPECT_EQ(0, kt_own_rules(&producer, long_rules(0, 255), 0));
+	EXPECT_EQ(-E2BIG, kt_own_rules(&producer, long_rules(255, 1), 0));
+	EXPECT_EQ(0, kt_own_rules(&producer, "-*", 0));
+
+	EXPECT_EQ(0, KT_RULES(device, long_rules(0, 127)));
+	EXPECT_EQ(-E2BIG, KT_RULES(device, kt_format("held,%s", long_rules(127, 1))));
+	EXPECT_FALSE(kt_holder_is_on(&holder));
+	/* A user's share is apart from everybody's, and a producer has room for both. */
+	kt_act_as(KT_ALICE);
+	EXPECT_EQ(0, KT_RULES(device, kt_format("%s,held", long_rules(200, 127))));
+	EXPECT_EQ(-E2BIG, KT_RULES(device, long_rules(400, 128), .flags = KTRACE_RULES_RESET));
+	EXPECT_TRUE(kt_holder_is_on(&holder));
+	kt_act_as(0);
+	kt_holder_kill(&holder);
+}
+
+TEST(dead_producers_count_for_64_kib_at_least)
+{
+	int device = kt_device();
+	struct ktrace_list_args list = { .size = sizeof(list) };
+
+	kt_parameter("user_dead_mb", "1");
+	for (int i = 0; i < 20; i++) {
+		struct kt_producer producer = kt_attach(device, 0);
+
+		kt_detach(&producer);
+	}
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_LIST, &list));
+	EXPECT_EQ(16, list.count);
+}
+
+TEST_HARNESS_MAIN
