@@ -168,6 +168,8 @@ static void advise_on_mishaps(struct advice *advice, const struct ktrace_holding
 {
 	const struct ktrace_header *header = &holding->header;
 
+	if (*header->warning)
+		hint(advice, "warning", "warns: %s.", header->warning);
 	if (header->notices & KTRACE_NOTICE_SEALED)
 		hint(advice, "sealed",
 		     "is sealed, so its events reach ktrace-dump but not tracefs. "

@@ -87,7 +87,7 @@ int ktrace_view_read(const struct ktrace_view *view, void *buffer, size_t size, 
 int ktrace_view_read_area(const struct ktrace_view *view, enum ktrace_area_id area, void *buffer,
 			  size_t size, __u64 offset);
 
-/* The header as it is now, with the trusted .info and a terminated .instance. */
+/* The header as it is now, with the trusted .info and its strings terminated. */
 int ktrace_view_header(const struct ktrace_view *view, struct ktrace_header *header);
 
 /* Looks again, and brings the flags and the time of death in .entry up to date. */

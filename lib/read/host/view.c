@@ -64,6 +64,7 @@ int ktrace_view_header(const struct ktrace_view *view, struct ktrace_header *hea
 		memset(header, 0, sizeof(*header));
 	header->info = view->entry.info;
 	header->instance[KTRACE_MAX_INSTANCE] = '\0';
+	header->warning[sizeof(header->warning) - 1] = '\0';
 	return err;
 }
 
