@@ -47,6 +47,7 @@ extern "C" {
 #define KTRACE_SITE_VCPU 0x04 /* the first value is a vCPU's index */
 #define KTRACE_SITE_BRACES 0x08 /* the format is Rust's */
 #define KTRACE_SITE_ASYNC 0x10
+#define KTRACE_SITE_PACKED 0x40 /* set by KTRACE_SITE_INIT_PACKED() */
 #define KTRACE_SITE_IGNORED 0x80 /* compiled out, in a build that does not drop dead data */
 
 /* Types of values, and what their words hold. */
@@ -79,14 +80,26 @@ struct ktrace_site {
 	uint32_t line;
 	uint8_t kind;
 	uint8_t flags;
-	uint16_t plan; /* libktrace's, like the rest: 0 at first */
+	uint16_t plan; /* libktrace's, like .id: 0 at first */
 	uint32_t id;
-	uint32_t reserved;
+	uint32_t text_size; /* of a packed site; else 0 */
 };
 
 #define KTRACE_SITE_INIT(kind, flags, types, name, text, line)    \
 	{                                                         \
 		"", types, name, text, line, kind, flags, 0, 0, 0 \
+	}
+
+/*
+ * For a generator, whose thousands of sites must register quickly. libktrace takes @text as it is:
+ * one literal of the category, the name, the source file, the format and each value's name, with NULs
+ * between, and no name over 255 bytes. It does not read the format, so that has no %m, no %ls and no
+ * %s with a precision, and only what it reads through is a KTRACE_VALUE_STRING.
+ */
+#define KTRACE_SITE_INIT_PACKED(kind, flags, types, name, text, line)                  \
+	{                                                                              \
+		"", types, name, text, line, kind, (flags) | KTRACE_SITE_PACKED, 0, 0, \
+			sizeof(text)                                                   \
 	}
 
 /* Where libktrace remembers some sites. Zero at first. */

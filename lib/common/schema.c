@@ -72,6 +72,27 @@ int ktrace_schema_unpack(struct ktrace_desc *desc, const void *schema, size_t ro
 	return head.size;
 }
 
+/* Only what rules look at, which is quicker: the kind, the flags, the category, name and file. */
+bool ktrace_schema_peek(struct ktrace_desc *desc, const void *schema, size_t room)
+{
+	const char *text = schema;
+	struct ktrace_schema head;
+	size_t at = sizeof(head);
+	__u32 i;
+
+	if (room < sizeof(head))
+		return false;
+	memcpy(&head, schema, sizeof(head));
+	room = ktrace_min(room, head.size);
+	desc->kind = head.kind;
+	desc->flags = head.flags;
+	for (i = 0; i < 3 && at < room; i++) {
+		*(const char **)string_at(desc, i) = text + at;
+		at += strnlen(text + at, room - at) + 1;
+	}
+	return i == 3 && at <= room;
+}
+
 /* Returns the size; -ENOSPC if more @room would help; else -E2BIG, -ENAMETOOLONG or -EINVAL. */
 int ktrace_schema_pack(void *schema, size_t room, const struct ktrace_desc *desc)
 {

@@ -20,6 +20,7 @@ struct ktrace_desc {
 };
 
 int ktrace_schema_unpack(struct ktrace_desc *desc, const void *schema, size_t room);
+bool ktrace_schema_peek(struct ktrace_desc *desc, const void *schema, size_t room);
 int ktrace_schema_pack(void *schema, size_t room, const struct ktrace_desc *desc);
 __u32 ktrace_schema_hash(const void *schema, size_t size);
 

@@ -49,7 +49,7 @@ static unsigned int count_values(__u64 types)
 
 const char *ktrace_site_format(const struct ktrace_site *site)
 {
-	unsigned int skip = 3 + count_values(site->types);
+	unsigned int skip = 3 + (site->flags & KTRACE_SITE_PACKED ? 0 : count_values(site->types));
 	const char *text = site->text;
 
 	while (skip--)
@@ -167,9 +167,9 @@ static void plan_capture(struct ktrace_site *site, struct ktrace_desc *desc)
 	site->plan = plan | (variable ? room / variable * 8 : 0);
 }
 
-/* Also readies the site for capturing. @desc points into the site's text and into @names. */
-void ktrace_site_describe(struct ktrace_site *site, struct ktrace_desc *desc,
-			  struct ktrace_field_names *names)
+/* @desc points into the site's text and into @names. */
+static void describe(struct ktrace_site *site, struct ktrace_desc *desc,
+		     struct ktrace_field_names *names)
 {
 	unsigned int i, count = count_values(site->types);
 	const char *source, *text;
@@ -196,4 +196,40 @@ void ktrace_site_describe(struct ktrace_site *site, struct ktrace_desc *desc,
 	plan_capture(site, desc);
 	if (desc->nr_fields > count)
 		desc->fields[count] = "errno";
+}
+
+/* The text is already a schema's strings. */
+static int copy_packed(struct ktrace_site *site, char *schema)
+{
+	struct ktrace_schema head = { .kind = site->kind,
+				      .flags = site->flags & ~KTRACE_SITE_PACKED,
+				      .line = site->line };
+	size_t size = ktrace_round_up(sizeof(head) + site->text_size, 8);
+	struct ktrace_desc desc;
+
+	if (size > KTRACE_MAX_SCHEMA)
+		return -E2BIG;
+	memset(desc.types, 0, sizeof(desc.types));
+	plan_capture(site, &desc);
+	head.size = size;
+	head.nr_fields = desc.nr_fields;
+	memcpy(head.types, desc.types, sizeof(head.types));
+	memset(schema + size - 8, 0, 8);
+	memcpy(schema, &head, sizeof(head));
+	memcpy(schema + sizeof(head), site->text, site->text_size);
+	return (int)size;
+}
+
+/*
+ * Readies the site for capturing, and writes its schema into KTRACE_MAX_SCHEMA bytes. @names is
+ * working space. Returns the size or a negative errno.
+ */
+int ktrace_site_pack(struct ktrace_site *site, void *schema, struct ktrace_field_names *names)
+{
+	struct ktrace_desc desc;
+
+	if (site->flags & KTRACE_SITE_PACKED)
+		return copy_packed(site, schema);
+	describe(site, &desc, names);
+	return ktrace_schema_pack(schema, KTRACE_MAX_SCHEMA, &desc);
 }

@@ -5,7 +5,7 @@
  */
 #include "local.h"
 
-#define BUCKETS 4096
+#define BUCKETS 16384
 
 /* KTRACE_AREA_HASH: chains of IDs, ended by 0. */
 struct schema_hash {

@@ -71,8 +71,11 @@ __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules)
 
 static bool describe(struct ktrace_switchboard *board, __u32 id, struct ktrace_desc *desc)
 {
+	const struct ktrace_schema *schema;
+	size_t room = ktrace_find_schema(id, &schema);
+
 	(void)board;
-	return ktrace_describe_id(id, desc);
+	return room && ktrace_schema_peek(desc, schema, room);
 }
 
 static bool get(struct ktrace_switchboard *board, __u32 id)

@@ -41,8 +41,7 @@ struct ktrace_field_names {
 	char text[KTRACE_MAX_FIELDS][KTRACE_MAX_NAME + 1];
 };
 
-void ktrace_site_describe(struct ktrace_site *site, struct ktrace_desc *desc,
-			  struct ktrace_field_names *names);
+int ktrace_site_pack(struct ktrace_site *site, void *schema, struct ktrace_field_names *names);
 const char *ktrace_site_format(const struct ktrace_site *site);
 
 /* sites.c: gives all sites their IDs in a new producer. The lock is held. */

@@ -59,13 +59,11 @@ static void flush(void)
 
 static void enqueue(struct ktrace_site *site)
 {
-	struct ktrace_desc desc;
 	int size;
 
 	if (batch.count == BATCH_SITES || batch.bytes + KTRACE_MAX_SCHEMA > BATCH_BYTES)
 		flush();
-	ktrace_site_describe(site, &desc, &batch.names);
-	size = ktrace_schema_pack((char *)batch.schemas + batch.bytes, KTRACE_MAX_SCHEMA, &desc);
+	size = ktrace_site_pack(site, (char *)batch.schemas + batch.bytes, &batch.names);
 	if (size < 0) {
 		settle(site, size);
 		return;

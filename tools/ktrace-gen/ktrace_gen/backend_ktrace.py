@@ -5,7 +5,7 @@ from .backend import Backend, Options
 from .c_code import block, indent, size_variable, unit_tag, variable
 from .c_literals import c_string
 from .model import REALS, Argument, Event, Unit, Value
-from .printf_format import uses_errno
+from .printf_format import steers_capture
 
 # What libktrace calls the back ends that it provides.
 LIBRARY_BACKENDS = {"log": "log", "syslog": "syslog", "ftrace": "marker", "simple": "file"}
@@ -52,11 +52,16 @@ def byte_spans(event: Event) -> list[str]:
     return lines
 
 
+def needs_plan(event: Event) -> bool:
+    """Whether libktrace must read the format to know what to record."""
+    return not event.braces and steers_capture(event.format)
+
+
 def fits_registers(event: Event) -> bool:
     """Whether ktrace_emitN() or ktrace_beginN() may be used."""
     if len(event.arguments) > (3 if event.scope else 4) or event.vcpu:
         return False
-    if not event.braces and uses_errno(event.format):
+    if needs_plan(event):
         return False
     return not any(argument.value in IN_MEMORY for argument in event.arguments)
 
@@ -67,9 +72,14 @@ def site_initializer(event: Event, asynchronous: bool) -> str:
         ("ASYNC", asynchronous)) if is_set]
     types = sum(TYPE_CODES[argument.value] << 4 * index
                 for index, argument in enumerate(event.arguments))
-    parts = [event.origin.category, event.origin.file, "",
-             *(argument.name for argument in event.arguments), event.format]
-    return (f"KTRACE_SITE_INIT(KTRACE_SITE_{'BEGIN' if event.scope else 'INSTANT'}, "
+    names = [argument.name for argument in event.arguments]
+    if needs_plan(event):
+        macro = "KTRACE_SITE_INIT"
+        parts = [event.origin.category, event.origin.file, "", *names, event.format]
+    else:
+        macro = "KTRACE_SITE_INIT_PACKED"
+        parts = [event.origin.category, event.name, event.origin.file, event.format, *names]
+    return (f"{macro}(KTRACE_SITE_{'BEGIN' if event.scope else 'INSTANT'}, "
             f"{' | '.join(flags) or 0}, {types:#x}, \"{event.name}\", "
             f"{c_string(chr(0).join(parts))}, {event.line}),")
 
@@ -133,7 +143,7 @@ class KtraceBackend(Backend):
             "",
             f"{attributes.format('constructor')} {self.array}_load(void)",
             "{",
-            *([f'\tktrace_backends_default("{chosen}");'] if chosen else []),
+            *([f'\tktrace_add_default_backends("{chosen}");'] if chosen else []),
             f"\tktrace_sites_add(&{self.array}_set, {self.array},",
             f"\t\t\t {self.array} + {len(self.sites)});",
             "}",

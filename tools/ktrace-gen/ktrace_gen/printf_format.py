@@ -89,5 +89,7 @@ def after_argument(prefix: str, text: str) -> str:
     return (prefix if shifted == text else prefix.replace("%", "%1$")) + shifted
 
 
-def uses_errno(text: str) -> bool:
-    return "m" in text and any(match["letter"] == "m" for match in CONVERSION.finditer(text))
+def steers_capture(text: str) -> bool:
+    """Whether it has %m, which records errno, or a precision that bounds a string."""
+    return any(match["letter"] == "m" or match["letter"] == "s" and "." in match[0]
+               for match in CONVERSION.finditer(text))
