@@ -122,6 +122,8 @@ struct ktrace_read_event {
 #define KTRACE_READ_FOLLOW (1U << 0) /* live producers: go on until ktrace_reader_stop() */
 #define KTRACE_READ_NEW_ONLY (1U << 1) /* live producers: skip what the rings already hold */
 #define KTRACE_READ_NONBLOCK (1U << 2) /* ktrace_reader_next() gives -EAGAIN and does not wait */
+#define KTRACE_READ_SINCE_RELATIVE (1U << 3) /* .since counts from the first event of all */
+#define KTRACE_READ_UNTIL_RELATIVE (1U << 4) /* and so does .until */
 
 /* Zero what you do not set. Loss is shown whatever the rules say. */
 struct ktrace_read_options {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 # The pkg-config modules that the library needs. Any build.mk may add to them.
-READ_PKGS +=
+READ_PKGS += libzstd liburing
 READ_LIBS = $(call pkg_libs,$(READ_PKGS))
 READ_SOURCES := $(call find,lib/read,*.c) $(wildcard lib/common/*.c)
 

@@ -5,7 +5,8 @@
 
 #include <ktrace/read.h>
 
-#include "../common/schema.h"
+#include "common/schema.h"
+#include "common/value.h"
 #include "map.h"
 
 #define KTRACE_READ_MAX_FIELDS 255
@@ -28,6 +29,10 @@ const char *ktrace_catalog_string(struct ktrace_catalog *catalog, const char *te
 const struct ktrace_read_type *ktrace_catalog_type(struct ktrace_catalog *catalog,
 						   const struct ktrace_read_type *model);
 
+/* The type of a schema's records. Calls and returns get KTRACE_READ_TYPE_NESTED. */
+const struct ktrace_read_type *ktrace_catalog_schema(struct ktrace_catalog *catalog, __u32 source,
+						     const struct ktrace_desc *desc);
+
 /* The type of @source's KTRACE_READ_LOST events. */
 const struct ktrace_read_type *ktrace_catalog_lost(struct ktrace_catalog *catalog, __u32 source);
 
@@ -37,5 +42,39 @@ struct ktrace_read_producer *ktrace_catalog_producer(struct ktrace_catalog *cata
 
 /* A catalog's type as the formatter takes it: with its first KTRACE_MAX_FIELDS fields. */
 const struct ktrace_desc *ktrace_type_desc(const struct ktrace_read_type *type);
+
+/* A value as the formatter takes it, which is at most 64 KiB. */
+static inline struct ktrace_datum ktrace_value_datum(__u32 type,
+						     const struct ktrace_read_value *value)
+{
+	__u64 word = ktrace_min(value->length, 0xffff);
+
+	if (!ktrace_type_is_variable(type))
+		return (struct ktrace_datum){ value->u, NULL };
+	if (value->flags & KTRACE_READ_VALUE_TRUNCATED || word < value->length)
+		word |= KTRACE_VAR_TRUNCATED;
+	if (value->flags & KTRACE_READ_VALUE_NULL)
+		word |= KTRACE_VAR_NULL;
+	return (struct ktrace_datum){ word, value->data };
+}
+
+/* The values that go with ktrace_type_desc(). */
+static inline void ktrace_event_data(const struct ktrace_read_event *event,
+				     struct ktrace_datum data[KTRACE_MAX_FIELDS])
+{
+	__u32 i;
+
+	for (i = 0; i < event->type->nr_fields && i < KTRACE_MAX_FIELDS; i++)
+		data[i] = ktrace_value_datum(event->type->fields[i].type, &event->values[i]);
+}
+
+/* Streams are in the order of this key, which puts earlier boots first. */
+#define KTRACE_ORDER_THIS_BOOT (1ULL << 63)
+
+static inline __u64 ktrace_event_order(const struct ktrace_read_event *event)
+{
+	return ktrace_min(event->ts, INT64_MAX) |
+	       (event->flags & KTRACE_READ_OTHER_BOOT ? 0 : KTRACE_ORDER_THIS_BOOT);
+}
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef KTRACE_READ_MAP_H
 #define KTRACE_READ_MAP_H
 
-#include "../common/base.h"
+#include "common/base.h"
 
 /* Pointers by index, NULL where none was set. */
 struct ktrace_array {

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include "clock.h"
+
+/* NTP may bend CLOCK_MONOTONIC by 500 ppm, and the rate is itself only measured. */
+#define TOLERANCE_DIVISOR 1000
+#define TOLERANCE_NS 100000
+#define KEPT_SAMPLES 4096UL
+
+static struct ktrace_clock_sample *samples_of(const struct ktrace_clock *clock)
+{
+	return (struct ktrace_clock_sample *)clock->samples.data;
+}
+
+static size_t count_of(const struct ktrace_clock *clock)
+{
+	return clock->samples.length / sizeof(struct ktrace_clock_sample);
+}
+
+/* How many samples are at or before @value. */
+static size_t rank(const struct ktrace_clock *clock, __u64 value, bool by_counter)
+{
+	size_t low = 0, high = count_of(clock);
+
+	while (low < high) {
+		const struct ktrace_clock_sample *middle = samples_of(clock) + (low + high) / 2;
+
+		if ((by_counter ? middle->counter : middle->monotonic) <= value)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+	return low;
+}
+
+static bool is_before(const struct ktrace_clock_sample *a, const struct ktrace_clock_sample *b)
+{
+	return a->counter < b->counter && a->monotonic < b->monotonic;
+}
+
+__u64 ktrace_clock_rate(const struct ktrace_clock_sample *from,
+			const struct ktrace_clock_sample *to)
+{
+	unsigned __int128 rate = to->monotonic - from->monotonic;
+
+	if (!is_before(from, to))
+		return 0;
+	rate = (rate << KTRACE_CLOCK_SHIFT) / (to->counter - from->counter);
+	return rate > UINT64_MAX ? UINT64_MAX : (__u64)rate;
+}
+
+static void forget_lines(struct ktrace_clock *clock)
+{
+	clock->line.ticks = 0;
+	clock->wall.length = 0;
+}
+
+int ktrace_clock_add(struct ktrace_clock *clock, const struct ktrace_clock_sample *sample)
+{
+	size_t at = rank(clock, sample->monotonic, false), count = count_of(clock);
+	struct ktrace_clock_sample *samples = samples_of(clock);
+
+	if (!sample->monotonic || sample->monotonic > INT64_MAX ||
+	    (at && !is_before(&samples[at - 1], sample)) ||
+	    (at < count && !is_before(sample, &samples[at])))
+		return -EINVAL;
+	if (ktrace_bytes_add(&clock->samples, sample, sizeof(*sample)))
+		return -ENOMEM;
+	samples = samples_of(clock);
+	memmove(samples + at + 1, samples + at, (count - at) * sizeof(*samples));
+	samples[at] = *sample;
+	forget_lines(clock);
+	return 0;
+}
+
+static __u64 distance(__u64 a, __u64 b)
+{
+	return a > b ? a - b : b - a;
+}
+
+bool ktrace_clock_offer(struct ktrace_clock *clock, const struct ktrace_clock_sample *sample)
+{
+	struct ktrace_clock_sample first, copy = *sample;
+
+	if (!count_of(clock))
+		return false;
+	first = samples_of(clock)[0];
+	if (distance(ktrace_clock_convert(clock, sample->counter), sample->monotonic) >
+	    distance(first.monotonic, sample->monotonic) / TOLERANCE_DIVISOR + TOLERANCE_NS)
+		return false;
+	copy.realtime = sample->monotonic + (first.realtime - first.monotonic);
+	if (is_before(sample, &first))
+		ktrace_clock_add(clock, &copy);
+	return true;
+}
+
+void ktrace_clock_trim(struct ktrace_clock *clock, __u64 monotonic)
+{
+	size_t bytes = KEPT_SAMPLES * sizeof(struct ktrace_clock_sample);
+
+	if (count_of(clock) <= 2 * KEPT_SAMPLES ||
+	    samples_of(clock)[2 * KEPT_SAMPLES].monotonic > monotonic)
+		return;
+	clock->samples.length -= bytes;
+	memmove(clock->samples.data, clock->samples.data + bytes, clock->samples.length);
+}
+
+void ktrace_clock_clear(struct ktrace_clock *clock)
+{
+	ktrace_bytes_clear(&clock->samples);
+	forget_lines(clock);
+}
+
+static __u64 scale(__u64 ticks, __u64 rate)
+{
+	unsigned __int128 ns = (unsigned __int128)ticks * rate >> KTRACE_CLOCK_SHIFT;
+
+	return ns > INT64_MAX ? INT64_MAX : (__u64)ns;
+}
+
+__u64 ktrace_clock_find(struct ktrace_clock *clock, __u64 counter)
+{
+	const struct ktrace_clock_sample *samples = samples_of(clock), *from;
+	__u64 rate = clock->rate ?: 1ULL << KTRACE_CLOCK_SHIFT;
+	size_t at = rank(clock, counter, true);
+
+	if (!count_of(clock))
+		return scale(counter, rate);
+	if (!at)
+		return samples->monotonic -
+		       ktrace_min(scale(samples->counter - counter, rate), samples->monotonic);
+	from = &samples[at - 1];
+	if (at < count_of(clock)) {
+		rate = ktrace_clock_rate(from, from + 1);
+		clock->line.counter = from->counter;
+		clock->line.ticks = from[1].counter - from->counter;
+		clock->line.monotonic = from->monotonic;
+		clock->line.rate = rate;
+	}
+	return ktrace_min(from->monotonic + scale(counter - from->counter, rate), INT64_MAX);
+}
+
+/* The two clocks differ by a constant until someone sets the time. */
+__u64 ktrace_clock_find_realtime(struct ktrace_clock *clock, __u64 monotonic)
+{
+	const struct ktrace_clock_sample *samples = samples_of(clock);
+	size_t at = ktrace_max(rank(clock, monotonic, false), 1);
+
+	if (!count_of(clock))
+		return 0;
+	clock->wall.monotonic = at > 1 ? samples[at - 1].monotonic : 0;
+	clock->wall.length = (at < count_of(clock) ? samples[at].monotonic : UINT64_MAX) -
+			     clock->wall.monotonic;
+	clock->wall.offset = samples[at - 1].realtime - samples[at - 1].monotonic;
+	return monotonic + clock->wall.offset;
+}

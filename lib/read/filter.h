@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Chooses events by rule and by process. */
+#ifndef KTRACE_READ_FILTER_H
+#define KTRACE_READ_FILTER_H
+
+#include "common/rules.h"
+#include "catalog.h"
+
+/* Zeroed, it passes everything. It serves the events of one catalog. */
+struct ktrace_filter {
+	struct ktrace_rules rules;
+	struct ktrace_array types; /* verdicts, by index */
+	const __u32 *pids; /* not owned */
+	__u32 nr_pids;
+	struct ktrace_array producers; /* verdicts, by index */
+	struct ktrace_map descendants; /* by pid: for events that have no producer */
+};
+
+/* Returns an error for ktrace_rules_strerror(). */
+int ktrace_filter_set_rules(struct ktrace_filter *filter, const char *rules);
+bool ktrace_filter_passes(struct ktrace_filter *filter, const struct ktrace_read_event *event);
+void ktrace_filter_clear(struct ktrace_filter *filter);
+
+static inline bool ktrace_pids_have(const __u32 *pids, __u32 count, __u32 pid)
+{
+	while (count--) {
+		if (pids[count] == pid)
+			return true;
+	}
+	return false;
+}
+
+#endif

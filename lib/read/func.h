@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Names the functions that one producer's calls and returns give by address. */
+#ifndef KTRACE_READ_FUNC_H
+#define KTRACE_READ_FUNC_H
+
+#include "catalog.h"
+#include "common/chunk.h"
+
+/* Zeroed, it is empty. */
+struct ktrace_functions {
+	struct ktrace_bytes blobs[KTRACE_BLOB_KINDS_]; /* as the trace gave them: untrusted */
+	bool blobs_changed; /* set by whoever changes them */
+	struct ktrace_map types[2]; /* of calls and of returns, by address */
+};
+
+/* A call or a return. */
+struct ktrace_function_record {
+	const struct ktrace_read_type *site; /* its schema's type */
+	__u64 address;
+	__u64 time; /* on the producer's clock */
+	__u32 pid;
+};
+
+/* The site's type, named after the function. NULL when memory runs out. */
+const struct ktrace_read_type *ktrace_functions_type(struct ktrace_functions *functions,
+						     struct ktrace_catalog *catalog,
+						     const struct ktrace_function_record *record);
+void ktrace_functions_clear(struct ktrace_functions *functions);
+
+#endif

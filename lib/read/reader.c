@@ -1,0 +1,391 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/format.h"
+#include "filter.h"
+#include "sources.h"
+#include "spans.h"
+#include "trace/live.h"
+
+#define KNOWN_FLAGS                                                         \
+	(KTRACE_READ_FOLLOW | KTRACE_READ_NEW_ONLY | KTRACE_READ_NONBLOCK | \
+	 KTRACE_READ_SINCE_RELATIVE | KTRACE_READ_UNTIL_RELATIVE)
+#define MAX_MESSAGE 2048
+#define MAX_TEXT (128 << 10)
+
+struct feed {
+	struct ktrace_source *source;
+	struct ktrace_input *input; /* NULL if no path named it */
+	struct ktrace_read_event *event; /* read from the source and not yet handed out */
+	bool ended;
+};
+
+struct ktrace_reader {
+	struct ktrace_read_options options; /* whose times are 0 while they are still relative */
+	__u64 relative_since;
+	__u64 relative_until;
+	struct ktrace_catalog catalog;
+	struct ktrace_map settings; /* from one catalog string to another */
+	struct ktrace_filter filter;
+	struct feed *feeds;
+	size_t nr_feeds;
+	struct ktrace_source *starved; /* the one that last gave -EAGAIN */
+	__u64 order; /* of the last event */
+	bool ended;
+	int stopped;
+	char error[MAX_MESSAGE];
+	struct ktrace_spans spans;
+	char text[MAX_TEXT + 1];
+};
+
+static void format_message(char message[MAX_MESSAGE], const char *format, va_list arguments)
+{
+	struct ktrace_text text = { .data = message, .room = MAX_MESSAGE - 1 };
+	char raw[MAX_MESSAGE];
+
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	ktrace_text_escaped(&text, raw, strlen(raw));
+	message[text.length] = '\0';
+}
+
+int ktrace_reader_fail(struct ktrace_reader *reader, int error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	format_message(reader->error, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+void ktrace_reader_warn(struct ktrace_reader *reader, const char *format, ...)
+{
+	char message[MAX_MESSAGE];
+	va_list arguments;
+
+	if (!reader->options.warn)
+		return;
+	va_start(arguments, format);
+	format_message(message, format, arguments);
+	va_end(arguments);
+	reader->options.warn(reader->options.context, message);
+}
+
+static int out_of_memory(struct ktrace_reader *reader)
+{
+	return ktrace_reader_fail(reader, -ENOMEM, "out of memory");
+}
+
+static int copy_options(struct ktrace_reader *reader, const struct ktrace_read_options *given)
+{
+	struct ktrace_read_options *options = &reader->options;
+	__u32 *pids;
+	size_t i;
+
+	for (i = sizeof(*options); i < given->size; i++) {
+		if (((const char *)given)[i])
+			return -E2BIG;
+	}
+	if (given->size < sizeof(given->size))
+		return -EINVAL;
+	memcpy(options, given, ktrace_min(given->size, sizeof(*options)));
+	pids = calloc(options->nr_pids + 1ULL, sizeof(*pids));
+	for (i = 0; pids && i < options->nr_pids; i++)
+		pids[i] = options->pids[i];
+	options->pids = pids;
+	if (!pids)
+		return -ENOMEM;
+	if (options->flags & ~KNOWN_FLAGS)
+		return -EINVAL;
+	if (options->flags & KTRACE_READ_SINCE_RELATIVE) {
+		reader->relative_since = ktrace_min(options->since, INT64_MAX);
+		options->since = 0;
+	}
+	if (options->flags & KTRACE_READ_UNTIL_RELATIVE) {
+		reader->relative_until = ktrace_min(options->until, INT64_MAX);
+		options->until = 0;
+	}
+	reader->filter.pids = pids;
+	reader->filter.nr_pids = options->nr_pids;
+	if (!options->rules)
+		return 0;
+	if (ktrace_filter_set_rules(&reader->filter, options->rules))
+		return -EINVAL;
+	options->rules = ktrace_catalog_string(&reader->catalog, options->rules, SIZE_MAX / 2);
+	return options->rules ? 0 : -ENOMEM;
+}
+
+int ktrace_reader_new(struct ktrace_reader **result, const struct ktrace_read_options *options)
+{
+	struct ktrace_reader *reader = calloc(1, sizeof(*reader));
+	int error;
+
+	*result = NULL;
+	if (!reader)
+		return -ENOMEM;
+	error = options ? copy_options(reader, options) : 0;
+	if (error)
+		ktrace_reader_free(reader);
+	else
+		*result = reader;
+	return error;
+}
+
+static void close_feed(const struct feed *feed)
+{
+	if (feed->source)
+		feed->source->close(feed->source);
+	if (feed->input && feed->input->fd >= 0)
+		close(feed->input->fd);
+	free(feed->input);
+}
+
+void ktrace_reader_free(struct ktrace_reader *reader)
+{
+	size_t i;
+
+	if (!reader)
+		return;
+	for (i = 0; i < reader->nr_feeds; i++)
+		close_feed(&reader->feeds[i]);
+	free(reader->feeds);
+	free((void *)reader->options.pids);
+	ktrace_spans_clear(&reader->spans);
+	ktrace_filter_clear(&reader->filter);
+	ktrace_map_clear(&reader->settings, NULL);
+	ktrace_catalog_clear(&reader->catalog);
+	free(reader);
+}
+
+int ktrace_reader_set(struct ktrace_reader *reader, const char *key, const char *value)
+{
+	const char *name = ktrace_catalog_string(&reader->catalog, key, KTRACE_MAX_NAME);
+
+	if (name && !value) {
+		ktrace_map_remove(&reader->settings, (uintptr_t)name);
+		return 0;
+	}
+	value = ktrace_catalog_string(&reader->catalog, value, SIZE_MAX / 2);
+	if (!name || !value || ktrace_map_set(&reader->settings, (uintptr_t)name, (void *)value))
+		return out_of_memory(reader);
+	return 0;
+}
+
+const char *ktrace_reader_setting(const struct ktrace_reader *reader, const char *key)
+{
+	size_t i;
+
+	for (i = 0; i < reader->settings.room; i++) {
+		const struct ktrace_map_slot *slot = &reader->settings.slots[i];
+
+		if (slot->value && !strcmp((const char *)(uintptr_t)slot->key, key))
+			return slot->value;
+	}
+	return NULL;
+}
+
+static int add_feed(struct ktrace_reader *reader, const struct feed *feed)
+{
+	struct feed *feeds = reallocarray(reader->feeds, reader->nr_feeds + 1, sizeof(*feeds));
+
+	if (!feeds) {
+		close_feed(feed);
+		return out_of_memory(reader);
+	}
+	reader->feeds = feeds;
+	feeds[reader->nr_feeds++] = *feed;
+	return 0;
+}
+
+int ktrace_reader_add_source(struct ktrace_reader *reader, struct ktrace_source *source)
+{
+	return add_feed(reader, &(struct feed){ .source = source });
+}
+
+int ktrace_reader_add(struct ktrace_reader *reader, const char *path)
+{
+	struct feed feed = { 0 };
+	int error;
+
+	if (reader->order)
+		return ktrace_reader_fail(reader, -EBUSY, "reading has already begun");
+	if (!path)
+		return ktrace_live_add(reader, NULL, NULL);
+	feed.input = calloc(1, sizeof(*feed.input));
+	if (!feed.input)
+		return out_of_memory(reader);
+	error = ktrace_source_open(reader, feed.input, path, &feed.source);
+	if (!error)
+		return add_feed(reader, &feed);
+	feed.source = NULL;
+	close_feed(&feed);
+	return error;
+}
+
+/* Finds the feed with the oldest event. Returns as ktrace_source.next does. */
+static int pick_feed(struct ktrace_reader *reader, struct feed **oldest)
+{
+	struct feed *feed;
+
+	*oldest = NULL;
+	for (feed = reader->feeds; feed < reader->feeds + reader->nr_feeds; feed++) {
+		if (!feed->event && !feed->ended) {
+			int result = feed->source->next(feed->source, &feed->event);
+
+			if (result <= 0)
+				feed->event = NULL;
+			if (result < 0) {
+				reader->starved = result == -EAGAIN ? feed->source : NULL;
+				return result;
+			}
+			feed->ended = !result;
+		}
+		if (feed->event && (!*oldest || ktrace_event_order(feed->event) <
+							ktrace_event_order((*oldest)->event)))
+			*oldest = feed;
+	}
+	return *oldest ? 1 : 0;
+}
+
+static void keep_order(struct ktrace_reader *reader, struct ktrace_read_event *event)
+{
+	__u64 order = ktrace_event_order(event), ts = reader->order & ~KTRACE_ORDER_THIS_BOOT;
+
+	if (order >= reader->order) {
+		reader->order = order;
+		return;
+	}
+	if (event->realtime)
+		event->realtime += ts - event->ts;
+	event->ts = ts;
+	event->flags |= KTRACE_READ_RESTAMPED;
+}
+
+static void settle_times(struct ktrace_reader *reader, __u64 first)
+{
+	if (reader->options.flags & KTRACE_READ_SINCE_RELATIVE)
+		reader->options.since = first + reader->relative_since;
+	if (reader->options.flags & KTRACE_READ_UNTIL_RELATIVE)
+		reader->options.until = first + reader->relative_until;
+}
+
+/* Spans are paired before any filter, so that an end keeps its duration. Returns 1 to show it. */
+static int admit(struct ktrace_reader *reader, const struct feed *feed,
+		 struct ktrace_read_event *event)
+{
+	__u32 kind = event->type->kind;
+
+	if (!reader->order)
+		settle_times(reader, event->ts);
+	keep_order(reader, event);
+	if (reader->options.until && event->ts > reader->options.until) {
+		reader->ended = !(event->flags & KTRACE_READ_OTHER_BOOT);
+		return 0;
+	}
+	if (kind == KTRACE_READ_BEGIN || kind == KTRACE_READ_END) {
+		__u32 scope = event->producer ? event->producer->index :
+						~(__u32)(feed - reader->feeds);
+
+		if (ktrace_spans_pair(&reader->spans, scope, event))
+			return out_of_memory(reader);
+	}
+	return event->ts >= reader->options.since && ktrace_filter_passes(&reader->filter, event);
+}
+
+int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+{
+	while (!reader->ended) {
+		struct ktrace_read_event *next;
+		struct feed *feed;
+		int result = pick_feed(reader, &feed);
+
+		if (result == -EAGAIN && !(reader->options.flags & KTRACE_READ_NONBLOCK)) {
+			ktrace_reader_wait(reader);
+			continue;
+		}
+		if (result <= 0)
+			return result;
+		next = feed->event;
+		feed->event = NULL;
+		result = admit(reader, feed, next);
+		if (result) {
+			*event = next;
+			return result;
+		}
+	}
+	return 0;
+}
+
+void ktrace_reader_wait(struct ktrace_reader *reader)
+{
+	if (reader->starved)
+		reader->starved->wait(reader->starved);
+	reader->starved = NULL;
+}
+
+void ktrace_reader_stop(struct ktrace_reader *reader)
+{
+	__atomic_store_n(&reader->stopped, 1, __ATOMIC_RELAXED);
+}
+
+bool ktrace_reader_is_stopped(const struct ktrace_reader *reader)
+{
+	return __atomic_load_n(&reader->stopped, __ATOMIC_RELAXED);
+}
+
+const char *ktrace_reader_text(struct ktrace_reader *reader, const struct ktrace_read_event *event,
+			       size_t *length)
+{
+	const size_t mark = strlen(KTRACE_TRUNCATION_MARK);
+	struct ktrace_text text = { .data = reader->text, .room = MAX_TEXT - mark };
+	struct ktrace_datum data[KTRACE_MAX_FIELDS];
+
+	if (event->text) {
+		ktrace_text_add(&text, event->text, event->text_length);
+	} else if (event->type->format[0] || event->type->kind == KTRACE_READ_PRINT) {
+		ktrace_event_data(event, data);
+		ktrace_format_message(&text, ktrace_type_desc(event->type), data);
+	} else {
+		return NULL;
+	}
+	text.room += mark;
+	if (text.cut)
+		ktrace_text_string(&text, KTRACE_TRUNCATION_MARK);
+	reader->text[text.length] = '\0';
+	if (length)
+		*length = text.length;
+	return reader->text;
+}
+
+double ktrace_reader_progress(const struct ktrace_reader *reader)
+{
+	double sum = 0;
+	size_t i;
+
+	for (i = 0; i < reader->nr_feeds; i++) {
+		const struct ktrace_source *source = reader->feeds[i].source;
+
+		if (!source->total)
+			return -1;
+		sum += (double)ktrace_min(source->done, source->total) / (double)source->total;
+	}
+	return reader->nr_feeds ? sum / (double)reader->nr_feeds : -1;
+}
+
+const char *ktrace_reader_error(const struct ktrace_reader *reader)
+{
+	return reader->error;
+}
+
+struct ktrace_catalog *ktrace_reader_catalog(struct ktrace_reader *reader)
+{
+	return &reader->catalog;
+}
+
+const struct ktrace_read_options *ktrace_reader_options(const struct ktrace_reader *reader)
+{
+	return &reader->options;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+/* What a producer's records refer to: itself, its schemas, its threads and its loaded objects. */
+#include "common/schema.h"
+#include "tap.h"
+
+/* A scribbling producer must not be able to fill a recording with names. */
+#define MAX_RENAMES 64
+#define MAX_SCHEMA_BYTES (32U << 20)
+
+#define BATCH 512
+
+/* An append-only table in a producer's memory. */
+struct table {
+	enum ktrace_area_id area;
+	size_t entry_size;
+	__u32 first;
+	__u32 limit;
+	/* Every entry starts with a __u32 that is stored last, and is not 0. */
+	int (*send)(struct ktrace_tap *tap, __u32 index, const void *entry);
+};
+
+static int send_producer(struct ktrace_tap *tap, const struct ktrace_header *header)
+{
+	const struct ktrace_entry *entry = &tap->view.entry;
+	char names[sizeof(entry->info.comm) + sizeof(tap->instance)], *end;
+	struct ktrace_item_producer item;
+
+	if (tap->introduced &&
+	    (!strcmp(tap->instance, header->instance) || ++tap->renames > MAX_RENAMES))
+		return 0;
+	if (!tap->introduced)
+		tap->number = tap->shared->next_number++;
+	tap->introduced = true;
+	memcpy(tap->instance, header->instance, sizeof(tap->instance));
+
+	ktrace_item_producer_init(&item, &entry->info);
+	item.producer = tap->number;
+	item.flags = (entry->in_dir ? 0 : KTRACE_ITEM_TRUSTED_CLOCK) |
+		     (entry->info.flags & KTRACE_PRODUCER_DEAD ? KTRACE_ITEM_DEAD : 0);
+	if (entry->other_boot)
+		memcpy(item.boot_id, header->boot_id, sizeof(item.boot_id));
+	end = stpcpy(stpcpy(names, entry->info.comm) + 1, tap->instance) + 1;
+	return ktrace_sink_put(tap->shared->sink, PRODUCER, &item, names, end - names);
+}
+
+/* A damaged schema is left out, and its records then count as lost. */
+static int send_schema(struct ktrace_tap *tap, __u32 id, const void *entry)
+{
+	const struct ktrace_item_schema item = { tap->number, id };
+	__u64 area = tap->rings.layout->areas[KTRACE_AREA_SCHEMAS].size;
+	__u32 offset = *(const __u32 *)entry - 1;
+	struct ktrace_schema *schema = (struct ktrace_schema *)tap->shared->buffer;
+	size_t length = offset < area ? ktrace_min(area - offset, 512) : 0;
+	struct ktrace_desc desc;
+	int size;
+
+	if (length < sizeof(*schema) ||
+	    ktrace_view_read_area(&tap->view, KTRACE_AREA_SCHEMAS, schema, length, offset))
+		return 0;
+	if (schema->size > length) {
+		length = schema->size;
+		if (ktrace_view_read_area(&tap->view, KTRACE_AREA_SCHEMAS, schema, length, offset))
+			return 0;
+	}
+	size = ktrace_schema_unpack(&desc, schema, length);
+	if (size < 0 || desc.kind == KTRACE_KIND_GATE || desc.flags & KTRACE_SCHEMA_UNAVAILABLE ||
+	    tap->schema_bytes > MAX_SCHEMA_BYTES)
+		return 0;
+	tap->schema_bytes += size;
+	return ktrace_sink_put(tap->shared->sink, SCHEMA, &item, schema, size);
+}
+
+/* One read may load the name before the pid that vouches for it, so the name is read again. */
+static int send_identity(struct ktrace_tap *tap, __u32 index, const void *entry)
+{
+	struct ktrace_item_identity item = { .producer = tap->number,
+					     .index = index,
+					     .pid = ((const struct ktrace_identity *)entry)->pid };
+
+	ktrace_view_read_area(&tap->view, KTRACE_AREA_IDENTITIES, item.comm, sizeof(item.comm),
+			      index * sizeof(struct ktrace_identity) +
+				      offsetof(struct ktrace_identity, comm));
+	return ktrace_sink_put(tap->shared->sink, IDENTITY, &item, NULL, 0);
+}
+
+static const struct table schemas = { KTRACE_AREA_INDEX, sizeof(__u32), KTRACE_ID_FIRST,
+				      KTRACE_MAX_EVENTS, send_schema };
+static const struct table identities = { KTRACE_AREA_IDENTITIES, sizeof(struct ktrace_identity), 1,
+					 KTRACE_MAX_IDENTITIES, send_identity };
+
+static __u32 table_end(const struct ktrace_tap *tap, const struct table *table, __u32 count)
+{
+	return ktrace_min(ktrace_min((__u64)table->first + count, table->limit),
+			  tap->rings.layout->areas[table->area].size / table->entry_size);
+}
+
+/* Returns how many entries from @from on it has read: 0 at @end, or after a failure. */
+static __u32 read_batch(const struct ktrace_tap *tap, const struct table *table, void *batch,
+			__u32 from, __u32 end)
+{
+	__u32 count = from < end ? ktrace_min(end - from, BATCH) : 0;
+
+	if (count && ktrace_view_read_area(&tap->view, table->area, batch,
+					   count * table->entry_size, from * table->entry_size))
+		return 0;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return count;
+}
+
+static int send_table(struct ktrace_tap *tap, const struct table *table, struct ktrace_sent *sent,
+		      __u32 handed_out)
+{
+	__u32 end = table_end(tap, table, handed_out), from, count, i;
+	struct ktrace_identity batch[BATCH];
+	int error = 0;
+
+	while (sent->flags.length < end) {
+		if (ktrace_bytes_add(&sent->flags, "", 1))
+			return -ENOMEM;
+	}
+	sent->settled = ktrace_max(sent->settled, table->first);
+	for (from = sent->settled; (count = read_batch(tap, table, batch, from, end));
+	     from += count) {
+		for (i = 0; !error && i < count; i++) {
+			const void *entry = (char *)batch + i * table->entry_size;
+
+			if (sent->flags.data[from + i] || !*(const __u32 *)entry)
+				continue;
+			sent->flags.data[from + i] = true;
+			error = table->send(tap, from + i, entry);
+		}
+	}
+	while (sent->settled < end && sent->flags.data[sent->settled])
+		sent->settled++;
+	return error;
+}
+
+static int send_objects(struct ktrace_tap *tap, __u32 used)
+{
+	__u32 end = ktrace_min(used, tap->rings.layout->areas[KTRACE_AREA_OBJECTS].size);
+	int error = 0;
+
+	while (!error && tap->object_bytes < end) {
+		const struct ktrace_item_blob item = { tap->number, KTRACE_BLOB_OBJECTS,
+						       tap->object_bytes };
+		__u32 length = ktrace_min(end - tap->object_bytes, sizeof(tap->shared->buffer));
+
+		if (ktrace_view_read_area(&tap->view, KTRACE_AREA_OBJECTS, tap->shared->buffer,
+					  length, item.offset))
+			break;
+		tap->object_bytes += length;
+		error = ktrace_sink_put(tap->shared->sink, BLOB, &item, tap->shared->buffer,
+					length);
+	}
+	return error;
+}
+
+int ktrace_tap_send_names(struct ktrace_tap *tap)
+{
+	struct ktrace_header header;
+	int error;
+
+	ktrace_view_header(&tap->view, &header);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	error = send_producer(tap, &header);
+	if (!error)
+		error = send_table(tap, &schemas, &tap->schemas, header.nr_events);
+	if (!error)
+		error = send_table(tap, &identities, &tap->identities, header.nr_identities);
+	return error ?: send_objects(tap, header.object_bytes);
+}
+
+bool ktrace_tap_has_process(struct ktrace_tap *tap, __u32 pid)
+{
+	struct ktrace_identity batch[BATCH];
+	struct ktrace_header header;
+	__u32 end, from, count, i;
+
+	ktrace_view_header(&tap->view, &header);
+	end = table_end(tap, &identities, header.nr_identities);
+	for (from = 1; (count = read_batch(tap, &identities, batch, from, end)); from += count) {
+		for (i = 0; i < count; i++) {
+			if (batch[i].pid == pid)
+				return true;
+		}
+	}
+	return false;
+}
