@@ -40,6 +40,7 @@ void ktrace_nearest_start(struct ktrace_nearest *nearest, const char *pattern)
 	size_t length = 0;
 
 	nearest->count = 0;
+	nearest->distance = KTRACE_NEAREST_NAME;
 	nearest->is_prefix = false;
 	for (; *pattern && *pattern != '@' && length < sizeof(nearest->wanted) - 1; pattern++) {
 		nearest->is_prefix = *pattern == '*';
@@ -59,19 +60,17 @@ static void consider(struct ktrace_nearest *nearest, const char *name)
 	distance = edit_distance(nearest->wanted, name, nearest->is_prefix);
 	if (distance > limit && length >= 3 && strcasestr(name, nearest->wanted))
 		distance = limit;
-	if (distance > limit)
+	if (distance > limit || distance > nearest->distance)
 		return;
-	for (at = 0; at < nearest->count && nearest->best[at].distance <= distance; at++) {
-		if (!strcmp(nearest->best[at].name, name))
+	if (distance < nearest->distance)
+		nearest->count = 0;
+	nearest->distance = distance;
+	for (at = 0; at < nearest->count; at++) {
+		if (!strcmp(nearest->names[at], name))
 			return;
 	}
-	if (at == KTRACE_NEAREST_COUNT)
-		return;
-	nearest->count += nearest->count < KTRACE_NEAREST_COUNT;
-	memmove(nearest->best + at + 1, nearest->best + at,
-		(nearest->count - at - 1) * sizeof(nearest->best[0]));
-	nearest->best[at].distance = distance;
-	memcpy(nearest->best[at].name, name, strlen(name) + 1);
+	if (at < KTRACE_NEAREST_COUNT)
+		memcpy(nearest->names[nearest->count++], name, strlen(name) + 1);
 }
 
 void ktrace_nearest_offer(struct ktrace_nearest *nearest, const char *category, const char *name)
@@ -98,7 +97,7 @@ char *ktrace_nearest_text(const struct ktrace_nearest *nearest, char text[KTRACE
 		const char *joint = last ? " or" : ",";
 
 		length += snprintf(text + length, KTRACE_NEAREST_TEXT - length, "%s '%s'%s",
-				   i ? joint : "; did you mean", nearest->best[i].name,
+				   i ? joint : "; did you mean", nearest->names[i],
 				   last ? "?" : "");
 	}
 	return text;

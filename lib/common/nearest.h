@@ -13,10 +13,8 @@ struct ktrace_nearest {
 	char wanted[KTRACE_NEAREST_NAME];
 	bool is_prefix;
 	unsigned int count;
-	struct {
-		unsigned int distance;
-		char name[KTRACE_NEAREST_NAME];
-	} best[KTRACE_NEAREST_COUNT];
+	unsigned int distance; /* of all these */
+	char names[KTRACE_NEAREST_COUNT][KTRACE_NEAREST_NAME];
 };
 
 void ktrace_nearest_start(struct ktrace_nearest *nearest, const char *pattern);

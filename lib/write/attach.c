@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/dir.h"
+#include "control.h"
 #include "local.h"
 #include "settings.h"
 #include "site.h"
@@ -149,6 +150,7 @@ static int attach_first(bool is_private)
 void ktrace_attach_at_start(void)
 {
 	attach_first(false);
+	ktrace_backends_start();
 }
 
 /* For a program that wants its events for itself: with nowhere to put them, memory of its own. */

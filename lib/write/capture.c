@@ -4,6 +4,7 @@
 
 #include "common/format_plan.h"
 #include "common/text.h"
+#include "control.h"
 #include "site.h"
 
 #define MAX_BYTES (KTRACE_RECORD_MAX_WORDS * 8U)
@@ -122,9 +123,7 @@ static inline void fill(struct ktrace_draft *draft, const struct ktrace_site *si
 	unsigned int i;
 
 	if (site->kind == KTRACE_SITE_BEGIN)
-		*datum++ = (struct ktrace_datum){ (__u64)ktrace_site_event(site)
-							  << KTRACE_SPAN_SERIAL_BITS,
-						  NULL };
+		*datum++ = (struct ktrace_datum){ ktrace_span_stem(ktrace_site_event(site)), NULL };
 	else if (ktrace_site_has_lead(site))
 		*datum++ = (struct ktrace_datum){ *words++, NULL };
 	for (i = 0; types; types >>= 4, i++, datum++) {

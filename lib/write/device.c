@@ -86,7 +86,7 @@ const struct ktrace_store ktrace_device_store = {
 };
 
 /* Leaves the program's own numbering as it would be without us. */
-static int move_high(int fd)
+int ktrace_move_fd_high(int fd)
 {
 	struct rlimit limit;
 	int high = -1;
@@ -121,6 +121,6 @@ int ktrace_device_attach(struct ktrace_producer *producer, int device)
 	producer->pid = args.info.pid;
 	producer->fd = args.fd;
 	if (!ktrace_producer.store)
-		producer->fd = move_high(args.fd);
+		producer->fd = ktrace_move_fd_high(args.fd);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Where a record goes besides its ring. */
-#include "common/line.h"
+#include "control.h"
 #include "site.h"
 
 /* Names come from the registry, which outlives an unloaded object; types come from the site. */
@@ -25,7 +25,20 @@ static bool describe(const struct ktrace_site *site, __u32 event, struct ktrace_
 	return desc->nr_fields == i;
 }
 
-static void to_tracefs(__u32 event, const struct ktrace_occurrence *occurrence)
+void ktrace_mark_cut_line(struct ktrace_text *text)
+{
+	if (!text->cut)
+		return;
+	text->length = ktrace_min(text->length, text->room - 3);
+	while (text->length && (text->data[text->length - 1] & 0xc0) == 0x80)
+		text->length--;
+	text->length -= text->length && text->data[text->length - 1] & 0x80;
+	ktrace_text_string(text, "...");
+}
+
+/* Not inlined, so that its line and a back end's are never on the stack together. */
+static __attribute__((noinline)) void to_tracefs(__u32 event,
+						 const struct ktrace_occurrence *occurrence)
 {
 	char line[KTRACE_MAX_TEXT];
 	struct ktrace_text text = { .data = line, .room = sizeof(line) };
@@ -38,12 +51,7 @@ static void to_tracefs(__u32 event, const struct ktrace_occurrence *occurrence)
 	__u32 i;
 
 	call.body = ktrace_line_crosvm(&text, occurrence);
-	if (text.cut) {
-		text.length = ktrace_min(text.length, sizeof(line) - 3);
-		while (text.length && (line[text.length - 1] & 0x80))
-			text.length--;
-		ktrace_text_string(&text, "...");
-	}
+	ktrace_mark_cut_line(&text);
 	call.length = text.length;
 	call.body = ktrace_min(call.body, call.length);
 	for (i = 0; i < occurrence->desc->nr_fields && i < KTRACE_TEXT_VALUES; i++) {
@@ -53,14 +61,20 @@ static void to_tracefs(__u32 event, const struct ktrace_occurrence *occurrence)
 	ktrace_device_call(&call.call, KTRACE_CALL_TEXT, sizeof(call));
 }
 
-static bool tracefs_listens(void)
+__u32 ktrace_tracefs_listeners(void)
 {
-	return ktrace_producer.store == &ktrace_device_store &&
-	       ktrace_load(&ktrace_producer.header->listen) &&
-	       !(ktrace_load(&ktrace_quiet) & (KTRACE_QUIET_SEALED | KTRACE_QUIET_FD_LOST));
+	if (ktrace_producer.store != &ktrace_device_store ||
+	    ktrace_load(&ktrace_quiet) & (KTRACE_QUIET_SEALED | KTRACE_QUIET_FD_LOST))
+		return 0;
+	return ktrace_load(&ktrace_producer.header->listen);
 }
 
-void ktrace_output(const struct ktrace_site *site, const struct ktrace_draft *draft)
+static bool is_span(const struct ktrace_site *site)
+{
+	return site->kind == KTRACE_SITE_BEGIN || site->kind == KTRACE_SITE_END;
+}
+
+static void as_text(const struct ktrace_site *site, const struct ktrace_draft *draft)
 {
 	bool has_lead = ktrace_site_has_lead(site);
 	struct ktrace_desc desc;
@@ -71,12 +85,24 @@ void ktrace_output(const struct ktrace_site *site, const struct ktrace_draft *dr
 	};
 	__u32 event = ktrace_site_event(site);
 
-	if (!tracefs_listens())
-		return;
-	if (site->kind == KTRACE_SITE_BEGIN || site->kind == KTRACE_SITE_END) {
+	if (is_span(site)) {
 		event = KTRACE_SPAN_EVENT(occurrence.id);
 		occurrence.id = KTRACE_SPAN_SERIAL(occurrence.id);
 	}
-	if (describe(site, event, &desc))
+	if (!describe(site, event, &desc))
+		return;
+	if (ktrace_tracefs_listeners())
 		to_tracefs(event, &occurrence);
+	if (ktrace_load(&ktrace_line_backends))
+		ktrace_lines_write(&occurrence);
+}
+
+void ktrace_output(const struct ktrace_site *site, const struct ktrace_draft *draft)
+{
+	if (is_span(site))
+		ktrace_spans_count(draft->data[0].word, site->kind == KTRACE_SITE_BEGIN);
+	if (ktrace_tracefs_listeners() || ktrace_load(&ktrace_line_backends))
+		as_text(site, draft);
+	if (ktrace_load(&ktrace_file_is_on))
+		ktrace_file_pace(KTRACE_RECORD_WORDS(draft->header));
 }

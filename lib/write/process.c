@@ -2,6 +2,7 @@
 /* The calls of <ktrace/process.h>, but for the status. */
 #include <ktrace/process.h>
 
+#include "control.h"
 #include "thread.h"
 
 /* The last chance to ask the kernel who the caller is. A name that it gave itself stands. */
@@ -31,6 +32,7 @@ int ktrace_fds(int *fds, size_t room)
 			fds[0] = ktrace_producer.fd;
 		count++;
 	}
+	count = ktrace_backends_fds(fds, room, count);
 	ktrace_unlock(locked);
 	return count;
 }
@@ -40,6 +42,7 @@ int ktrace_seal(void)
 	struct ktrace_locked locked = ktrace_lock();
 
 	settle_identity();
+	ktrace_backends_seal();
 	__atomic_fetch_or(&ktrace_quiet, KTRACE_QUIET_SEALED, __ATOMIC_SEQ_CST);
 	if (ktrace_producer.store)
 		ktrace_notice(KTRACE_NOTICE_SEALED);
@@ -52,8 +55,11 @@ int ktrace_attach(void)
 	struct ktrace_locked locked = ktrace_lock();
 	/* The program asks for this, so its jail must allow it. */
 	unsigned int jail = __atomic_fetch_and(&ktrace_quiet, ~KTRACE_QUIET_JAIL, __ATOMIC_RELAXED);
-	int err = ktrace_attach_again();
+	int err;
 
+	ktrace_file_drain();
+	err = ktrace_attach_again();
+	ktrace_file_follow();
 	if (!err)
 		ktrace_thread_identity();
 	__atomic_fetch_or(&ktrace_quiet, jail & KTRACE_QUIET_JAIL, __ATOMIC_RELAXED);

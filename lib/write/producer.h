@@ -123,6 +123,7 @@ __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules);
 
 /* device.c */
 extern const struct ktrace_store ktrace_device_store KTRACE_HIDDEN;
+int ktrace_move_fd_high(int fd);
 int ktrace_device_attach(struct ktrace_producer *producer, int device);
 int ktrace_device_call(struct ktrace_call *call, __u32 op, __u32 size);
 

@@ -47,7 +47,8 @@ bool ktrace_ring_put(struct ktrace_draft *draft, bool is_begin)
 
 		/* After a fork, the number that we took is the parent's. */
 		if (is_begin && identity != numbered_for) {
-			draft->data[0].word -= KTRACE_SPAN_SERIAL(draft->data[0].word);
+			draft->data[0].word -= KTRACE_SPAN_SERIAL(draft->data[0].word) &
+					       ~KTRACE_SERIAL_GUARD;
 			draft->data[0].word |= ktrace_thread_serial();
 			numbered_for = identity;
 		}

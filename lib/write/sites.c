@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The sites of all loaded objects, and their registration. */
+#include "control.h"
 #include "site.h"
 
 #define BATCH_SITES 512
@@ -116,6 +117,7 @@ void ktrace_sites_add(struct ktrace_sites *storage, struct ktrace_site *first,
 	if (first == end || set->first)
 		return;
 	locked = ktrace_lock();
+	ktrace_spans_notice_sites(first, end);
 	*set = (struct site_set){ &sets, sets.previous, first, end };
 	__atomic_store_n(&sets.previous->next, set, __ATOMIC_RELEASE);
 	sets.previous = set;

@@ -30,7 +30,7 @@ TEST(status_shows_who_listens)
 	kt_write_file(enable, "1");
 	report = status("");
 	kt_write_file(enable, "0");
-	EXPECT_TRUE(json_is_true(kt_get(report, "module.tracefs.tracepoints")));
+	EXPECT_TRUE(json_is_true(kt_get(kt_get(report, "module"), "tracefs.tracepoints")));
 	EXPECT_TRUE(has_hint(report, "no-producers"));
 }
 

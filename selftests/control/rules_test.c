@@ -55,10 +55,12 @@ TEST(a_pattern_has_a_category_a_name_and_a_path)
 					  "@lk.c", "@hw/virtio", "net@*.c", "@" };
 	size_t i;
 
-	for (i = 0; i < ARRAY_SIZE(yes); i++)
+	for (i = 0; i < ARRAY_SIZE(yes); i++) {
 		EXPECT_TRUE(matches(yes[i])) TH_LOG("%s", yes[i]);
-	for (i = 0; i < ARRAY_SIZE(no); i++)
+	}
+	for (i = 0; i < ARRAY_SIZE(no); i++) {
 		EXPECT_FALSE(matches(no[i])) TH_LOG("%s", no[i]);
+	}
 }
 
 static char *scan(const char *text, bool is_file)
@@ -79,8 +81,7 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		"a*\n\n-b\n",
 		"a*\r\n\r\n-b\r\n",
 		"a*\r\r-b",
-		"\xef\xbb\xbf"
-		"a*\n# c\n-b",
+		"\357\273\277a*\n# c\n-b",
 		" a*\t\n \n\t- b  \n\n",
 		"a* # c\n  # d\n-b\xc2\xa0",
 	};

@@ -23,7 +23,7 @@ int ktrace_homes_reset_rules(struct ktrace_homes *homes, __u32 pid);
 
 /* Adds rules that last until ktrace_lease_end(), or until the caller dies. */
 int ktrace_homes_lease_rules(struct ktrace_homes *homes, const struct ktrace_rules *rules,
-			     __u32 pid, struct ktrace_lease **lease);
+			     __u32 pid, struct ktrace_lease **result);
 
 /* Takes NULL too. The lease's homes must still be open. */
 void ktrace_lease_end(struct ktrace_lease *lease);

@@ -98,7 +98,7 @@ static int load_one(struct ktrace_schemas *schemas, const struct ktrace_view *vi
 
 	if (!err)
 		err = ktrace_schemas_add(schemas, id, window->data + skip, window->length - skip);
-	if (err > 0) {
+	if (err > 0 && schemas->events[id]) {
 		schemas->events[id]->offset = offset;
 		return 1;
 	}
