@@ -38,6 +38,9 @@ KTRACE_CATEGORY(misc, KTRACE_ON);
 #define KTRACE_SCOPE(category, name, ...) \
 	KTRACE_SCOPE_(ktrace_category_##category, #category, name, #__VA_ARGS__, (~, ##__VA_ARGS__))
 
+/* A scope in the category func, on by default and named after the function that it stands in. */
+#define KTRACE_FUNCTION() KTRACE_SCOPE_(char[KTRACE_ON], "func", __func__, "", (~))
+
 /* Opens a span, and gives a struct ktrace_span. */
 #define KTRACE_BEGIN(category, name, ...) \
 	KTRACE_BEGIN_(ktrace_category_##category, #category, name, #__VA_ARGS__, (~, ##__VA_ARGS__))
