@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Where in the source a function starts. */
+#ifndef KTRACE_READ_SYMBOLS_LINES_H
+#define KTRACE_READ_SYMBOLS_LINES_H
+
+#include <elfutils/libdw.h>
+
+#include "elf_file.h"
+#include "read/map.h"
+
+/* Zeroed, it knows nothing. */
+struct ktrace_lines {
+	Dwarf *dwarf;
+	struct ktrace_bytes ranges;
+};
+
+bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf);
+void ktrace_lines_close(struct ktrace_lines *lines);
+/* Sets @symbol's file and line, if they are known. */
+void ktrace_lines_locate(const struct ktrace_lines *lines, struct ktrace_symbol *symbol);
+
+#endif
