@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native guest */
+/* ktrace-test: native 6.12 */
 /* A program that lists and switches its own events: in private memory, and through the module. */
 #include <pthread.h>
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The program's own trace file, read back by ktrace-dump. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "own.h"
 
@@ -165,6 +169,49 @@ TEST(a_forked_child_shares_the_file_and_others_take_their_own)
 	EXPECT_STREQ("1 2 4 ", kicks_in(path));
 	EXPECT_STREQ("3 ", kicks_in(kt_format("%s.%d", path, child)));
 	EXPECT_STREQ("2\n", kt_must_run("ls %s.[0-9]* | wc -l", path));
+}
+
+static void allow_only_write_and_exit(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 3, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
+		/* Only where the vDSO cannot tell the time. */
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
+		kt_die("cannot install a seccomp filter: %m");
+}
+
+/* The parent has gone by then, as a daemon's has. */
+TEST(a_jailed_orphan_goes_on_with_write_alone)
+{
+	char *path = temp_path("trace"), *log = temp_path("log");
+	int fds[KTRACE_MAX_FDS], gate[2], status = -1;
+
+	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1) || pipe(gate));
+	if (!fork()) {
+		if (ktrace_set_backends(kt_format("file=%s,log=%s", path, log), NULL, NULL) ||
+		    fork())
+			exit(0);
+		if (read(gate[0], fds, 1) != 1 || ktrace_fds(fds, KTRACE_MAX_FDS) != 2)
+			exit(1);
+		allow_only_write_and_exit();
+		kick_many(NULL);
+		exit(0);
+	}
+	wait(NULL);
+	ASSERT_EQ(1, write(gate[1], "", 1));
+	wait(&status);
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(MANY, json_array_size(events_in(path)));
+	EXPECT_STREQ(kt_format("%d\n", MANY), kt_must_run("wc -l <%s", log));
 }
 
 TEST(a_seal_ends_it_whole)

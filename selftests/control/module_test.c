@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: guest */
+/* ktrace-test: 6.1 */
 /* What 'ktrace status' and 'ktrace enable' say of the module, and the marker beside it. */
 #include <sys/stat.h>
 
