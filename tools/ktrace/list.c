@@ -158,6 +158,8 @@ static void print_row(const struct ktrace_holding *holding, const struct row *ro
 		printf("  vCPUs %s", ranges);
 		free(ranges);
 	}
+	if (desc->flags & KTRACE_SCHEMA_UNAVAILABLE)
+		fputs("  unavailable", stdout);
 	putchar('\n');
 }
 
