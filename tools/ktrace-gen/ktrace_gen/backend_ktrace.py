@@ -7,8 +7,8 @@ from .c_literals import c_string
 from .model import REALS, Argument, Event, Unit, Value
 from .printf_format import steers_capture
 
-# What libktrace calls the back ends that it provides.
-LIBRARY_BACKENDS = {"log": "log", "syslog": "syslog", "ftrace": "marker", "simple": "file"}
+# libktrace knows these by the same names.
+LIBRARY_BACKENDS = ("log", "syslog", "ftrace", "simple")
 
 # KTRACE_VALUE_* of <ktrace/site.h>.
 TYPE_CODES = {
@@ -128,8 +128,7 @@ class KtraceBackend(Backend):
     def definitions(self) -> list[str]:
         if not self.sites:
             return []
-        chosen = ",".join(name for backend, name in LIBRARY_BACKENDS.items()
-                          if backend in self.options.backends)
+        chosen = ",".join(name for name in LIBRARY_BACKENDS if name in self.options.backends)
         attributes = "static void __attribute__(({}(101), no_instrument_function))"
         return [
             "#ifndef KTRACE_DISABLE",
