@@ -161,6 +161,9 @@ struct ktrace_item_events {
 	__u32 count;
 	__u64 first;
 	__u64 last;
+	__u64 lost; /* the sum of its KTRACE_READ_LOST events' counts */
+	__u32 losses; /* how many of .count are such */
+	__u32 reserved;
 };
 
 /* The end of one look at all producers. */

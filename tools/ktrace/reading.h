@@ -17,12 +17,12 @@ enum {
 #define CLI_READING_SHORTS "p:e:"
 #define CLI_READING_OPTIONS                                     \
 	{ "pid", required_argument, NULL, 'p' },                \
-	{ "events", required_argument, NULL, 'e' },             \
+	{ "match", required_argument, NULL, 'e' },              \
 	{ "since", required_argument, NULL, CLI_OPTION_SINCE }, \
 	{ "until", required_argument, NULL, CLI_OPTION_UNTIL }
 #define CLI_READING_HELP                                                                         \
 	"  -p, --pid PID        only this process and its descendants; may be repeated\n"        \
-	"  -e, --events RULES   only these events: 'blk:*,-blk:poll'; may be repeated\n"         \
+	"  -e, --match RULES    only these events: 'blk:*,-blk:poll'; may be repeated\n"         \
 	"      --since TIME     only from this time on: seconds as the text shows them, +1.5s\n" \
 	"                       after the first event, or -10s before now\n"                     \
 	"      --until TIME     only up to this time\n"

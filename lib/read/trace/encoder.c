@@ -23,6 +23,8 @@ struct ktrace_encoder {
 	struct ktrace_bytes tail;
 	__u64 events;
 	__u64 lost;
+	__u64 newest; /* the last event's time */
+	__u64 settled; /* .events + .lost at the last mark */
 };
 
 struct ktrace_encoder *ktrace_encoder_new(struct ktrace_sink *sink, struct ktrace_catalog *catalog)
@@ -132,7 +134,6 @@ static struct run *get_run(struct ktrace_encoder *encoder, __u32 stream)
 		free(run);
 		return NULL;
 	}
-	run->item.stream = stream;
 	return run;
 }
 
@@ -152,17 +153,21 @@ static int put(struct ktrace_encoder *encoder, __u32 stream, const struct ktrace
 		return error;
 	if (!run->item.count) {
 		ktrace_codec_start(&run->codec, event->ts);
-		run->item.first = event->ts;
-		run->item.last = 0;
+		run->item = (struct ktrace_item_events){ .stream = stream, .first = event->ts };
 	}
 	if (ktrace_codec_put(&run->codec, &run->bytes, event))
 		return -ENOMEM;
 	run->item.count++;
 	run->item.last = ktrace_max(run->item.last, event->ts);
-	if (event->type->kind == KTRACE_READ_LOST)
+	if (!(event->flags & KTRACE_READ_OTHER_BOOT))
+		encoder->newest = event->ts;
+	if (event->type->kind == KTRACE_READ_LOST) {
+		run->item.losses++;
+		run->item.lost += event->count;
 		encoder->lost += event->count;
-	else
+	} else {
 		encoder->events++;
+	}
 	return run->bytes.length < RUN_BYTES ? 0 : send_run(encoder, run) ?: 1;
 }
 
@@ -184,10 +189,13 @@ int ktrace_encoder_flush(struct ktrace_encoder *encoder)
 	return error;
 }
 
-int ktrace_encoder_mark(struct ktrace_encoder *encoder, __u64 watermark)
+int ktrace_encoder_settle(struct ktrace_encoder *encoder)
 {
-	const struct ktrace_item_mark mark = { .watermark = watermark };
+	const struct ktrace_item_mark mark = { .watermark = encoder->newest + 1 };
 
+	if (encoder->settled == encoder->events + encoder->lost)
+		return 0;
+	encoder->settled = encoder->events + encoder->lost;
 	return ktrace_encoder_flush(encoder) ?:
 					       ktrace_sink_put(encoder->sink, MARK, &mark, NULL, 0);
 }
@@ -196,9 +204,7 @@ int ktrace_encoder_append(struct ktrace_encoder *encoder, const struct ktrace_re
 {
 	int result = put(encoder, 0, event);
 
-	if (result <= 0)
-		return result;
-	return ktrace_encoder_mark(encoder, event->flags & KTRACE_READ_OTHER_BOOT ? 0 : event->ts);
+	return result <= 0 ? result : ktrace_encoder_settle(encoder);
 }
 
 void ktrace_encoder_totals(const struct ktrace_encoder *encoder, __u64 *events, __u64 *lost)

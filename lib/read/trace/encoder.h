@@ -22,8 +22,8 @@ int ktrace_encoder_flush(struct ktrace_encoder *encoder);
 
 /* For a trace that is one stream in time order, with no collector: this adds the watermarks. */
 int ktrace_encoder_append(struct ktrace_encoder *encoder, const struct ktrace_read_event *event);
-/* Flushes, and says that nothing older than @watermark will come. */
-int ktrace_encoder_mark(struct ktrace_encoder *encoder, __u64 watermark);
+/* Flushes such a trace, with a watermark that lets a reader show all of it so far. */
+int ktrace_encoder_settle(struct ktrace_encoder *encoder);
 
 void ktrace_encoder_totals(const struct ktrace_encoder *encoder, __u64 *events, __u64 *lost);
 

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Appends bytes to a descriptor through io_uring, so that a slow disk does not hold up the copying
+ * of rings; with plain writes where that is refused. One write is in flight at a time, so whatever
+ * happens, the file is a prefix of what was given.
+ */
+#ifndef KTRACE_READ_TRACE_OUTPUT_H
+#define KTRACE_READ_TRACE_OUTPUT_H
+
+#include "read/map.h"
+
+struct io_uring;
+
+struct ktrace_output {
+	int fd; /* the caller's; it may be changed after ktrace_output_drain() */
+	struct ktrace_bytes queued; /* the caller appends to this */
+	int error; /* of the first write that failed; nothing is written after it */
+
+	/* Private. */
+	struct io_uring *ring;
+	struct ktrace_bytes sending;
+	size_t sent;
+	bool in_flight;
+};
+
+void ktrace_output_init(struct ktrace_output *output, int fd);
+/* Keeps writing going. It waits only if too much is queued. Both return .error. */
+int ktrace_output_pump(struct ktrace_output *output);
+int ktrace_output_drain(struct ktrace_output *output);
+void ktrace_output_clear(struct ktrace_output *output);
+
+#endif

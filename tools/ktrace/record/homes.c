@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+/* Where the recorded producers live: the usual homes, or a directory of the command's own. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "record.h"
+
+#define MIB (1ULL << 20)
+#define BUFFER_PER_CPU (32 * MIB)
+#define MAX_DEFAULT_BUFFER (256 * MIB)
+
+/* The inode of the first PID namespace is fixed. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* So many dead producers stay in a private directory, to check the rules against at the end. */
+#define KEPT_DEAD 4
+
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status, (void)type, (void)walk;
+	remove(path);
+	return 0;
+}
+
+static void remove_dir(const char *path)
+{
+	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* The rings are memory, which must be given back even if the recorder is killed. */
+static void start_janitor(struct record_command *command)
+{
+	int ends[2];
+	char byte;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	command->janitor = fork();
+	if (command->janitor) {
+		close(ends[0]);
+		command->janitor_pipe = ends[1];
+		return;
+	}
+	setsid();
+	dup2(ends[0], STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
+		continue;
+	remove_dir(command->dir);
+	_exit(EXIT_SUCCESS);
+}
+
+static char *make_dir_in(const char *parent, bool only_in_memory)
+{
+	struct statfs fs;
+	char *path, *absolute;
+
+	if (!parent || statfs(parent, &fs) || (only_in_memory && fs.f_type != TMPFS_MAGIC))
+		return NULL;
+	if (asprintf(&path, "%s/ktrace-record.XXXXXX", parent) < 0)
+		cli_need(NULL);
+	absolute = mkdtemp(path) ? cli_need(realpath(path, NULL)) : NULL;
+	free(path);
+	return absolute;
+}
+
+static int make_private_dir(struct record_command *command)
+{
+	const char *const parents[] = { "/dev/shm", setting("XDG_RUNTIME_DIR"), setting("TMPDIR"),
+					"/tmp" };
+	const size_t count = KTRACE_ARRAY_SIZE(parents);
+	size_t i;
+
+	for (i = 0; !command->dir && i < 2 * count; i++)
+		command->dir = make_dir_in(parents[i % count], i < count);
+	if (!command->dir)
+		return cli_error(
+			"the module is out of reach, and no directory can be made in /dev/shm, $TMPDIR or /tmp; name one in KTRACE_DIR");
+	start_janitor(command);
+	return setenv("KTRACE_DIR", command->dir, 1) ? cli_error("%s", strerror(errno)) : 0;
+}
+
+static bool needs_private_dir(void)
+{
+	return !setting("KTRACE_DIR") && !setting("KTRACE_DEVICE") && !setting("KTRACE_FD") &&
+	       access(KTRACE_HOMES_DEVICE, R_OK | W_OK);
+}
+
+/* Enough for a fast writer to outlast a recorder that is kept off the CPU for tens of ms. */
+static void choose_buffer(struct record *record)
+{
+	uint64_t bytes = ktrace_min(BUFFER_PER_CPU * ktrace_max(get_nprocs_conf(), 2),
+				    MAX_DEFAULT_BUFFER);
+	struct statfs fs;
+	char text[24];
+
+	if (!record->buffer && setting("KTRACE_BUFFER"))
+		return;
+	if (record->homes.dir_is_named && !statfs(record->homes.dir_path, &fs) && fs.f_blocks)
+		bytes = ktrace_min(bytes, ktrace_max(fs.f_bavail * fs.f_bsize / 8, MIB));
+	record->buffer = record->buffer ?: bytes;
+	snprintf(text, sizeof(text), "%llu", (unsigned long long)record->buffer);
+	setenv("KTRACE_BUFFER", text, 1);
+}
+
+/* The module numbers processes as the first PID namespace does, and tells only a producer. */
+static uint32_t own_pid_for_module(struct ktrace_homes *homes)
+{
+	struct ktrace_attach_args args = { .size = sizeof(args), .budget = 1, .spares = 1 };
+	struct stat namespace;
+	struct ktrace_entry entry = { 0 };
+
+	if (homes->device < 0 ||
+	    (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino == INITIAL_PID_NAMESPACE) ||
+	    ioctl(homes->device, KTRACE_IOC_ATTACH, &args))
+		return getpid();
+	close(args.fd);
+	entry.info = args.info;
+	entry.info.flags |= KTRACE_PRODUCER_DEAD;
+	ktrace_homes_forget(homes, &entry);
+	return args.info.pid;
+}
+
+static void forget_dead(void *context, const struct ktrace_producer_info *info, __u64 when)
+{
+	struct record *record = context;
+
+	(void)when;
+	if (++record->command.deaths > KEPT_DEAD)
+		ktrace_homes_forget(&record->homes,
+				    &(struct ktrace_entry){ .info = *info, .in_dir = true });
+}
+
+bool record_has_forgotten(const struct record *record)
+{
+	return record->command.deaths > KEPT_DEAD;
+}
+
+/* As a subreaper, the recorder stays the ancestor of all that the command starts, daemons too. */
+static void follow_descendants(struct record *record)
+{
+	struct ktrace_collector_config *collector = &record->config.collector;
+
+	if (record->command.dir) {
+		collector->died = forget_dead;
+		collector->context = record;
+		return;
+	}
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	record->command.ancestor = own_pid_for_module(&record->homes);
+	collector->pids = &record->command.ancestor;
+	collector->nr_pids = 1;
+}
+
+int record_open_homes(struct record *record)
+{
+	struct record_command *command = &record->command;
+
+	if (command->argv && needs_private_dir() && make_private_dir(command))
+		return EXIT_FAILURE;
+	if (cli_open_homes(&record->homes, NULL))
+		return EXIT_FAILURE;
+	record->config.collector.homes = &record->homes;
+	if (command->argv) {
+		choose_buffer(record);
+		follow_descendants(record);
+	}
+	return 0;
+}
+
+void record_close_homes(struct record *record)
+{
+	struct record_command *command = &record->command;
+
+	if (record->config.collector.homes)
+		ktrace_homes_close(&record->homes);
+	if (command->dir)
+		remove_dir(command->dir);
+	if (command->janitor > 0) {
+		close(command->janitor_pipe);
+		waitpid(command->janitor, NULL, 0);
+	}
+	free(command->dir);
+}
