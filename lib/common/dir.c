@@ -86,8 +86,7 @@ static int insert(struct ktrace_rules *rules, const struct ktrace_rules *more)
 
 	if (rules->bytes + more->bytes > ktrace_min(rules->room, KTRACE_MAX_RULE_BYTES))
 		return -E2BIG;
-	ktrace_rules_for_each(rule, rules)
-	{
+	ktrace_rules_for_each(rule, rules) {
 		if (rule->stamp > first->stamp)
 			break;
 		at += rule->size;

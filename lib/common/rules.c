@@ -66,8 +66,7 @@ static bool is_superseded(const struct ktrace_rule *old, const struct ktrace_rul
 	const struct ktrace_rule *rule;
 
 	ktrace_relax();
-	ktrace_rules_for_each(rule, newer)
-	{
+	ktrace_rules_for_each(rule, newer) {
 		if (rule->flags & KTRACE_RULE_VCPU &&
 		    !(old->flags & KTRACE_RULE_VCPU && old->vcpu == rule->vcpu))
 			continue;
@@ -85,7 +84,8 @@ __u32 ktrace_rules_surviving(const struct ktrace_rules *rules, const struct ktra
 	const struct ktrace_rule *rule;
 	__u32 kept = 0;
 
-	ktrace_rules_for_each(rule, rules) kept += is_superseded(rule, newer) ? 0 : rule->size;
+	ktrace_rules_for_each(rule, rules)
+		kept += is_superseded(rule, newer) ? 0 : rule->size;
 	return kept;
 }
 

@@ -223,7 +223,7 @@ int ktrace_attach_again(void)
 		return -ENOMEM;
 	ktrace_copy_rules(KTRACE_AREA_OWN_RULES, &rules);
 	err = make_sibling(&producer);
-	if (!err)
+	if (!err && producer.header)
 		err = replace_with(&producer);
 	if (!err) {
 		if (rules.bytes && ktrace_producer.store->add_rules(&rules, true))

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Mapping a producer's memory, and pointing the write path at it. */
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/layout.h"
+#include "control.h"
 #include "producer.h"
 #include "ring.h"
 
@@ -90,3 +93,31 @@ void ktrace_memory_prefault(void)
 	for (at = 0; at < ktrace_producer.layout.areas[area].size / 8; at += 4096 / 8)
 		__atomic_fetch_add(&words[at], zero, __ATOMIC_RELAXED);
 }
+
+#ifndef KTRACE_SHARED
+
+extern const ElfW(Ehdr) __ehdr_start KTRACE_HIDDEN;
+
+/*
+ * A shared object that has its own copy of this library takes a producer each time that it is loaded,
+ * and so must give each one up. This also runs at exit, when other threads may still be writing:
+ * zeros in the memory's place turn their sites off, where a hole would kill them.
+ */
+static __attribute__((destructor(101))) void release_when_unloaded(void)
+{
+	struct ktrace_who who;
+
+	if (!ktrace_producer.store || ktrace_load(&ktrace_quiet) & ~KTRACE_QUIET_FD_LOST ||
+	    (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff == getauxval(AT_PHDR))
+		return;
+	ktrace_file_leave();
+	/* The call shows that the descriptor is still ours. */
+	if (ktrace_producer.fd >= 0 && !ktrace_producer.store->identify(&who)) {
+		__atomic_fetch_or(&ktrace_quiet, KTRACE_QUIET_FD_LOST, __ATOMIC_SEQ_CST);
+		close(ktrace_producer.fd);
+	}
+	(void)mmap(ktrace_producer.header, ktrace_producer.layout.size, PROT_READ | PROT_WRITE,
+		   MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+#endif
