@@ -23,6 +23,7 @@
 /* Whoever holds a lock for this long has died with it, or has called exit() inside it. */
 #define PATIENCE_NS 10000000000ULL
 #define SUFFIX_ROOM 16
+#define MAX_OLD_FILES 10000
 
 bool ktrace_file_is_on;
 
@@ -135,20 +136,34 @@ static int flush(bool complete)
 	return unlock();
 }
 
+/* To PATH.old, PATH.old2 and so on, as the recorder does. */
+static int move_aside(const char *path)
+{
+	char old[sizeof(open_path) + SUFFIX_ROOM];
+	struct stat st;
+	int n;
+
+	for (n = 1; n <= MAX_OLD_FILES; n++) {
+		snprintf(old, sizeof(old), "%s.old%.0d", path, n > 1 ? n : 0);
+		if (lstat(old, &st))
+			return rename(path, old) ? -errno : 0;
+	}
+	return -EMLINK;
+}
+
 /* Returns 1 if a live program writes to the file, 0 once its name is free, or a negative errno. */
 static int clear_away(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), result = -EEXIST;
-	char magic[sizeof(KTRACE_FILE_MAGIC) - 1], old[sizeof(open_path) + SUFFIX_ROOM];
+	char magic[sizeof(KTRACE_FILE_MAGIC) - 1];
 
 	if (fd < 0)
 		return -errno;
-	snprintf(old, sizeof(old), "%s.old", path);
 	if (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK)
 		result = 1;
 	else if (read(fd, magic, sizeof(magic)) == sizeof(magic) &&
 		 !memcmp(magic, KTRACE_FILE_MAGIC, sizeof(magic)))
-		result = rename(path, old) ? -errno : 0;
+		result = move_aside(path);
 	close(fd);
 	return result;
 }
@@ -348,6 +363,8 @@ const char *ktrace_file_strerror(int error)
 {
 	if (error == -EEXIST)
 		return "the file exists, and is not a trace";
+	if (error == -EMLINK)
+		return "too many older traces stand beside it";
 	if (error == -EWOULDBLOCK)
 		return "another program is writing to the file";
 	return error == -EPERM && ktrace_is_sealed() ? "tracing has been sealed" : strerror(-error);

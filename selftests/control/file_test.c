@@ -91,7 +91,8 @@ TEST(it_is_complete_at_exit_and_an_older_one_is_kept)
 	kt_must_run("cd %s && KTRACE_BACKENDS=simple KTRACE_INSTANCE=vm1 %s fire && mv trace-* t",
 		    dir, TARGET);
 	kt_must_run("cd %s && KTRACE_BACKENDS=file=t %s seal", dir, TARGET);
-	EXPECT_EQ(0, json_array_size(events_in(kt_format("%s/t", dir))));
+	kt_must_run("cd %s && KTRACE_BACKENDS=file=t %s fire", dir, TARGET);
+	EXPECT_EQ(0, json_array_size(events_in(kt_format("%s/t.old2", dir))));
 	event = json_array_get(events_in(kt_format("%s/t.old", dir)), 0);
 	EXPECT_STREQ("raise", kt_string(event, "name"));
 	EXPECT_STREQ("target", kt_string(event, "comm"));
