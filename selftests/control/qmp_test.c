@@ -260,6 +260,51 @@ TEST(stratovirts_commands_take_regular_expressions)
 	stop(&server);
 }
 
+static char *monitor(struct client *client, const char *line)
+{
+	json_t *reply = json_loads(call(client, kt_format(HMP("%s"), line)), 0, NULL);
+
+	return kt_format("%s", kt_string(reply, "return"));
+}
+
+TEST(trace_file_records_the_chosen_program_while_it_is_on)
+{
+	char *first = kt_format("%s/a b", kt_temp_dir()), *second = kt_format("%s2", first);
+	struct client client;
+	struct target other;
+
+	start();
+	other = start_target("");
+	client = join();
+	ask(&target, "fire");
+	EXPECT_STREQ(kt_format("Trace file \"trace-%d\" off.\r\n", target.process.pid),
+		     monitor(&client, "trace-file"));
+	EXPECT_STREQ("", monitor(&client, kt_format("trace-file set \"%s\"", first)));
+	EXPECT_STREQ("", monitor(&client, "trace-file on"));
+	ask(&target, "fire");
+	ask(&other, "fire");
+	EXPECT_STREQ("", monitor(&client, "trace-file flush"));
+	EXPECT_EQ(1, json_array_size(kt_dump("'%s'", first)));
+
+	EXPECT_CONTAINS(monitor(&client, kt_format("trace-file set %s", kt_temp_dir())), "regular");
+	EXPECT_CONTAINS(monitor(&client, kt_format("trace-file set %s/x/y", kt_temp_dir())),
+			"No such");
+	EXPECT_CONTAINS(monitor(&client, "trace-file up"), "unexpected argument");
+	EXPECT_STREQ("", monitor(&client, kt_format("trace-file set \"%s\"", second)));
+	ask(&target, "fire");
+	ask(&target, "fire");
+	EXPECT_STREQ("", monitor(&client, "trace-file off"));
+	ask(&target, "fire");
+	EXPECT_STREQ("", monitor(&client, "trace-file on"));
+	ask(&target, "fire");
+	EXPECT_EQ(0, stop(&server));
+
+	EXPECT_EQ(1, json_array_size(kt_dump("'%s'", first)));
+	EXPECT_EQ(2, json_array_size(kt_dump("'%s.old'", second)));
+	EXPECT_EQ(1, json_array_size(kt_dump("'%s'", second)));
+	EXPECT_STREQ("", kt_run("ktrace-dump '%s' '%s'", first, second).err);
+}
+
 TEST(a_bad_client_harms_no_other)
 {
 	static const char flood[] = "{'execute':'query-commands'}";

@@ -149,7 +149,7 @@ TEST(list_shows_states_kinds_and_sources)
 	EXPECT_STREQ(kt_format("target (pid %d, instance a\\n\\x1b\\xff)\n"
 			       "  on    net:queued      counter  ../hw/virtio/net.c:4  (count)\n"
 			       "  off   net:read        instant  ../hw/virtio/net.c:3  (size)\n"
-			       "  never old:guest_gone  instant  trace-events:2\n",
+			       "  never old:guest_gone  instant  trace-events:2  unavailable\n",
 			       target.process.pid),
 		     kt_must_run("ktrace list net old"));
 	EXPECT_STREQ("1\n", kt_must_run("ktrace list --format json --enabled -- -irq | wc -l"));

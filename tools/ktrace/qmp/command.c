@@ -28,6 +28,8 @@ static int run_qmp(int argc, char **argv)
 	if (cli_open_homes(&target.homes, NULL))
 		return EXIT_FAILURE;
 	status = qmp_serve(&target, path);
+	if (qmp_recording_end(&target.recording))
+		status = EXIT_FAILURE;
 	ktrace_homes_close(&target.homes);
 	return status;
 }

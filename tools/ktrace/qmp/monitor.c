@@ -89,6 +89,26 @@ static void trace_event(struct qmp_call *call, const struct line *line)
 		json_decref(qmp_set_states(call, line->words[1], vcpu, !strcmp(state, "on"), true));
 }
 
+static void trace_file(struct qmp_call *call, const struct line *line)
+{
+	const char *verb = line->count > 1 ? line->words[1] : NULL;
+
+	if (!has_at_most(line, verb && !strcmp(verb, "set") ? 3 : 2, "trace-file"))
+		return;
+	if (!verb)
+		qmp_recording_describe(call, line->out);
+	else if (!strcmp(verb, "on") || !strcmp(verb, "off"))
+		qmp_recording_switch(call, !strcmp(verb, "on"));
+	else if (!strcmp(verb, "flush"))
+		qmp_recording_flush(call);
+	else if (strcmp(verb, "set") != 0)
+		qmp_fail(call, "unexpected argument \"%s\"", verb);
+	else if (line->count < 3 || !*line->words[2])
+		qmp_fail(call, "trace-file set needs a path");
+	else
+		qmp_recording_set(call, line->words[2]);
+}
+
 static void run(struct qmp_call *call, const struct line *line)
 {
 	const char *command = line->words[0], *topic = line->count > 1 ? line->words[1] : "";
@@ -97,9 +117,12 @@ static void run(struct qmp_call *call, const struct line *line)
 		info_trace_events(call, line);
 	else if (!strcmp(command, "trace-event"))
 		trace_event(call, line);
+	else if (!strcmp(command, "trace-file"))
+		trace_file(call, line);
 	else if (!strcmp(command, "help") || !strcmp(command, "?"))
 		fputs("info trace-events [name] [vcpu] -- show events and their states\r\n"
-		      "trace-event name on|off [vcpu] -- switch events\r\n",
+		      "trace-event name on|off [vcpu] -- switch events\r\n"
+		      "trace-file [on|off|flush|set path] -- record to a file\r\n",
 		      line->out);
 	else if (!strcmp(command, "info") && *topic)
 		fprintf(line->out, "unknown command: 'info %s'\r\n", topic);

@@ -6,14 +6,24 @@
 #include "cli.h"
 #include "json.h"
 #include "read/control/control.h"
+#include "read/trace/recorder.h"
+#include "trace_file.h"
 
 #define QMP_MAX_REQUEST 65536
 #define QMP_NO_VCPU (-1)
+
+struct qmp_recording {
+	char *path; /* NULL until it is set or needed */
+	struct cli_trace_file file;
+	struct ktrace_recorder *recorder; /* NULL while it is off */
+	int error; /* that stopped the last one */
+};
 
 /* What all clients share. */
 struct qmp_target {
 	struct ktrace_homes homes;
 	struct ktrace_family family;
+	struct qmp_recording recording;
 };
 
 /* One command's run. A handler returns its result, or NULL from qmp_fail(). */
@@ -58,6 +68,15 @@ json_t *qmp_get_states_by_regex(struct qmp_call *call, const char *expression);
 json_t *qmp_set_states_by_regex(struct qmp_call *call, const char *expression, bool enable);
 /* False, with the error in @call, if no vCPU can have @index. */
 bool qmp_check_vcpu(struct qmp_call *call, json_int_t index);
+
+/* recording.c. Those with a call leave any error in it. */
+void qmp_recording_switch(struct qmp_call *call, bool on);
+void qmp_recording_set(struct qmp_call *call, const char *path);
+void qmp_recording_flush(struct qmp_call *call);
+void qmp_recording_describe(struct qmp_call *call, FILE *out);
+void qmp_recording_step(struct qmp_recording *recording);
+/* Completes the file, and returns the error that stopped it. */
+int qmp_recording_end(struct qmp_recording *recording);
 
 /* monitor.c */
 json_t *qmp_human_command(struct qmp_call *call, const char *command_line);

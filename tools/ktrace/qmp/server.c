@@ -15,6 +15,7 @@
 
 #define MAX_CLIENTS 256
 #define FULL_RETRY_MS 100
+#define RECORDING_STEP_MS 5
 
 enum {
 	POLL_SIGNALS,
@@ -167,6 +168,8 @@ static int prepare_poll(const struct server *server, struct pollfd *fds)
 	int timeout = server->out_of_descriptors ? FULL_RETRY_MS : -1;
 	size_t i;
 
+	if (server->target->recording.recorder)
+		timeout = RECORDING_STEP_MS;
 	fds[POLL_SIGNALS] = (struct pollfd){ server->signals, POLLIN, 0 };
 	fds[POLL_LISTENER] = (struct pollfd){ server->listener,
 					      server->out_of_descriptors ? 0 : POLLIN, 0 };
@@ -193,6 +196,7 @@ static int serve(struct server *server)
 			return cli_error("cannot wait for clients: %s", strerror(errno));
 		if (fds[POLL_SIGNALS].revents)
 			return 0;
+		qmp_recording_step(&server->target->recording);
 
 		/* Backwards, because the last client takes the place of one that is dropped. */
 		for (i = server->count; i--;) {
