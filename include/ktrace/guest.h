@@ -31,7 +31,7 @@ extern "C" {
 
 /* A buffer of this size gives each CPU a ring of @ring bytes: a power of two, from 16 KiB. */
 #define KTRACE_GUEST_BUFFER_SIZE(cpus, ring) \
-	((size_t)(cpus) * (ring) / 8 * 9 + (size_t)(cpus) * 8192 + 32768)
+	((size_t)(cpus) * (ring) / 8 * 9 + (size_t)(cpus)*8192 + 32768)
 
 /* Zero what you do not set. The callbacks must be KTRACE_GUEST_NOTRACE, and must not use SSE. */
 struct ktrace_guest_config {
@@ -108,29 +108,29 @@ void ktrace_guest_emit_(struct ktrace_guest_site *site, uint64_t types, const ui
 
 /* The conditional makes arrays decay and lets bit-fields through. The numbers are field types. */
 #define KTRACE_GUEST_TYPEOF_(x) __typeof__(1 ? KTRACE_VALUE_OF_(x) : 0)
-#define KTRACE_GUEST_TYPE_(i, x)                                                \
-	| (uint64_t)(KTRACE_HEX_OF_(x)					  ? 3 : \
-		     __builtin_classify_type((KTRACE_GUEST_TYPEOF_(x))0) == 5 ? 5 : \
-		     (KTRACE_GUEST_TYPEOF_(x))-1 < (KTRACE_GUEST_TYPEOF_(x))1 ? 2 : \
-										1)  \
+#define KTRACE_GUEST_TYPE_(i, x)                                                      \
+	| (uint64_t)(KTRACE_HEX_OF_(x)						? 3 : \
+		     __builtin_classify_type((KTRACE_GUEST_TYPEOF_(x))0) == 5	? 5 : \
+		     (KTRACE_GUEST_TYPEOF_(x)) - 1 < (KTRACE_GUEST_TYPEOF_(x))1 ? 2 : \
+										  1)  \
 			<< 4 * (i)
 #define KTRACE_GUEST_WORD_(i, x) , (uint64_t)KTRACE_VALUE_OF_(x)
 
-#define KTRACE_GUEST_EVENT_(names, source, pack)                                                \
-	__extension__({                                                                         \
-		static struct ktrace_guest_site ktrace_site_ = {                                \
+#define KTRACE_GUEST_EVENT_(names, source, pack)                                                 \
+	__extension__({                                                                          \
+		static struct ktrace_guest_site ktrace_site_ = {                                 \
 			names "\0" source "\0" KTRACE_EACH_(KTRACE_LABEL_ITEM_, pack), __LINE__, \
-			KTRACE_COUNT_ pack, 0                                                   \
-		};                                                                              \
-		typedef char ktrace_at_most_12_values_[KTRACE_COUNT_ pack <= 12 ? 1 : -1]       \
-			__attribute__((__unused__));                                            \
-		if (!__atomic_load_n(&ktrace_guest_off_, __ATOMIC_ACQUIRE)) {                   \
-			const uint64_t ktrace_words_[] = {                                      \
-				0 KTRACE_EACH_(KTRACE_GUEST_WORD_, pack)                        \
-			};                                                                      \
-			ktrace_guest_emit_(&ktrace_site_, 0 KTRACE_EACH_(KTRACE_GUEST_TYPE_, pack), \
-					   ktrace_words_ + 1);                                  \
-		}                                                                               \
+			KTRACE_COUNT_ pack, 0                                                    \
+		};                                                                               \
+		typedef char ktrace_at_most_12_values_[KTRACE_COUNT_ pack <= 12 ? 1 : -1]        \
+			__attribute__((__unused__));                                             \
+		if (!__atomic_load_n(&ktrace_guest_off_, __ATOMIC_ACQUIRE)) {                    \
+			const uint64_t ktrace_words_[] = { 0 KTRACE_EACH_(KTRACE_GUEST_WORD_,    \
+									  pack) };               \
+			ktrace_guest_emit_(&ktrace_site_,                                        \
+					   0 KTRACE_EACH_(KTRACE_GUEST_TYPE_, pack),             \
+					   ktrace_words_ + 1);                                   \
+		}                                                                                \
 	})
 
 #ifdef __cplusplus

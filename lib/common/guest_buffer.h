@@ -37,7 +37,8 @@ struct ktrace_guest_header {
 	__u32 tsc_khz; /* 0 if unknown */
 	__u64 anchor; /* where ktrace_guest_init() is at run time */
 	__u64 strays; /* records dropped because their CPU has no ring */
-	__u64 reserved[2];
+	__u64 started; /* the TSC at ktrace_guest_init() */
+	__u64 reserved;
 };
 
 struct ktrace_guest_head {

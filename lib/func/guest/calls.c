@@ -40,8 +40,8 @@ static struct hooked_call *take_free(struct hooked_call *bucket, uintptr_t *slot
 		uintptr_t *none = NULL;
 
 		if (!__atomic_load_n(&bucket[i].slot, __ATOMIC_RELAXED) &&
-		    __atomic_compare_exchange_n(&bucket[i].slot, &none, slot, false, __ATOMIC_ACQUIRE,
-						__ATOMIC_RELAXED))
+		    __atomic_compare_exchange_n(&bucket[i].slot, &none, slot, false,
+						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			return &bucket[i];
 	}
 	return NULL;

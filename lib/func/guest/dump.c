@@ -72,7 +72,8 @@ int ktrace_guest_dump(write_fn *write, void *context)
 {
 	int error = -KTRACE_GUEST_EINVAL;
 
-	if (!(__atomic_fetch_add(&ktrace_guest_off_, OFF_DUMPING, __ATOMIC_SEQ_CST) & OFF_NO_BUFFER))
+	if (!(__atomic_fetch_add(&ktrace_guest_off_, OFF_DUMPING, __ATOMIC_SEQ_CST) &
+	      OFF_NO_BUFFER))
 		error = write_all(&ktrace_guest_recorder, write, context);
 	__atomic_fetch_sub(&ktrace_guest_off_, OFF_DUMPING, __ATOMIC_RELEASE);
 	return error;

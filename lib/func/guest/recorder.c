@@ -67,6 +67,7 @@ static void describe(struct ktrace_guest_header *header, const struct ktrace_gue
 	header->blocks = planned->blocks;
 	header->schema_bytes = planned->schema_bytes;
 	header->tsc_khz = config->tsc_khz;
+	header->started = read_tsc();
 	header->anchor = (uintptr_t)ktrace_guest_init;
 	if (config->task)
 		header->flags |= KTRACE_GUEST_HEADER_TASKS;
@@ -75,7 +76,8 @@ static void describe(struct ktrace_guest_header *header, const struct ktrace_gue
 }
 
 /* A block is written before it is read, so the rings' pages stay untouched but for the first. */
-static void lay_out(struct recorder *recorder, char *start, const struct ktrace_guest_header *planned)
+static void lay_out(struct recorder *recorder, char *start,
+		    const struct ktrace_guest_header *planned)
 {
 	recorder->header = (void *)start;
 	recorder->heads = (void *)(recorder->header + 1);

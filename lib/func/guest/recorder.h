@@ -52,6 +52,15 @@ static inline bool is_recording(void)
 	return !__atomic_load_n(&ktrace_guest_off_, __ATOMIC_ACQUIRE);
 }
 
+/* Fenced, so that an event is never stamped before the exit or the load that caused it. */
+static inline __u64 read_tsc(void)
+{
+	__u32 low, high;
+
+	__asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
+	return (__u64)high << 32 | low;
+}
+
 /* Both do nothing unless recording is on. */
 void ktrace_guest_write(__u32 id, const uint64_t *words, __u32 count);
 void ktrace_guest_drop(__u32 records);

@@ -27,14 +27,6 @@ static inline void unmask_interrupts(bool masked)
 		__asm__ volatile("sti" : : : "memory");
 }
 
-static inline __u64 read_tsc(void)
-{
-	__u32 low, high;
-
-	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high) : : "memory");
-	return (__u64)high << 32 | low;
-}
-
 static inline __u32 this_cpu(const struct recorder *recorder)
 {
 	__u32 aux;

@@ -16,11 +16,35 @@ bool ktrace_guest_buffer_probe(const void *head, size_t length);
 
 /*
  * @fd is read with pread, and stays the caller's. Returns 0, -EAGAIN if the guest has not set the
- * buffer up yet, -EBADMSG if it is damaged or cut, or another negative errno.
+ * buffer up yet, -EBADMSG if its header is damaged, or another negative errno.
  */
 int ktrace_guest_buffer_open(struct ktrace_guest_buffer **buffer, struct ktrace_catalog *catalog,
 			     int fd);
+/* The same for a buffer at @offset, as ktrace_guest_memory_find() gives it. */
+int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **buffer, struct ktrace_catalog *catalog,
+				int fd, __u64 offset);
 void ktrace_guest_buffer_close(struct ktrace_guest_buffer *buffer);
+
+/*
+ * Searches a raw image of a guest's memory, or an ELF core dump of it. Returns 0, or -ENOENT: at
+ * once for a file that is neither.
+ */
+int ktrace_guest_memory_find(int fd, __u64 *offset);
+
+/*
+ * Names functions after the guest's ELF file, and not by address; call it before the first event.
+ * Returns 0, -ENOEXEC if @path is not ELF, -ENOKEY if it has no symbol of the recorder, -ESTALE if
+ * it is of another build, or another negative errno; ktrace_guest_elf_problem() words them.
+ */
+int ktrace_guest_buffer_use_elf(struct ktrace_guest_buffer *buffer, const char *path);
+const char *ktrace_guest_elf_problem(int error);
+
+/* What the guest says its TSC's rate is, or 0. */
+__u32 ktrace_guest_buffer_tsc_khz(const struct ktrace_guest_buffer *buffer);
+/* Whether an event's .tid is a task of the guest. Calls then nest by that, and not by vCPU. */
+bool ktrace_guest_buffer_has_tasks(const struct ktrace_guest_buffer *buffer);
+/* NULL, or what reading has had to survive so far, for a warning: "is cut short". */
+const char *ktrace_guest_buffer_damage(const struct ktrace_guest_buffer *buffer);
 
 /* Ring N is written by the vCPU whose KVM ID is N. At most KTRACE_MAX_VCPUS. */
 __u32 ktrace_guest_buffer_rings(const struct ktrace_guest_buffer *buffer);
