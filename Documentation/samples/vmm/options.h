@@ -20,6 +20,14 @@ struct options {
 	enum stage delay_stage;
 	uint32_t delay_request;
 	uint32_t delay_ms;
+	int64_t tsc_jump;
+	uint32_t tsc_jump_request;
+	const char *guest; /* NULL for the tiny one, which the rest does not apply to */
+	const char *guest_buffer;
+	const char *guest_dump;
+	uint32_t guest_ring_kib;
+	bool guest_stop;
+	uint32_t crash_request;
 };
 
 void options_parse(struct options *options, int argc, char **argv);

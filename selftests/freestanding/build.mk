@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/selftests/freestanding/progs/subject: $(O)/libktrace-guest.a
