@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps the vector and x87 state around code that may use it. */
+#include "asm.h"
+
+/* x87, SSE, AVX and AVX-512, which end at this offset. No function of libc touches AMX. */
+#define COMPONENTS 0xe7
+#define AREA 2688
+#define HEADER 512
+#define OSXSAVE (1 << 27)
+
+	.local	has_xsave
+	.comm	has_xsave, 4, 4
+
+	.hidden	ktrace_func_arch_start
+begin ktrace_func_arch_start
+	save	rbx
+	mov	$1, %eax
+	cpuid
+	and	$OSXSAVE, %ecx
+	mov	%ecx, has_xsave(%rip)
+	restore	rbx
+	ret
+end ktrace_func_arch_start
+
+.macro	call_argument
+	mov	%rdi, %rax
+	mov	%rsi, %rdi
+	call	*%rax
+.endm
+
+	.hidden	ktrace_func_preserve
+begin ktrace_func_preserve
+	save	rbp
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	sub	$AREA, %rsp
+	and	$-64, %rsp
+	cmpl	$0, has_xsave(%rip)
+	je	1f
+	xor	%edx, %edx
+	.irp	word, 0, 1, 2, 3, 4, 5, 6, 7
+	mov	%rdx, HEADER + 8 * \word(%rsp)
+	.endr
+	mov	$COMPONENTS, %eax
+	xsave64	(%rsp)
+	call_argument
+	xor	%edx, %edx
+	mov	$COMPONENTS, %eax
+	xrstor64 (%rsp)
+	jmp	2f
+1:	fxsave64 (%rsp)
+	call_argument
+	fxrstor64 (%rsp)
+2:	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+end ktrace_func_preserve
