@@ -53,6 +53,7 @@ enum ktrace_item_tag {
 	KTRACE_ITEM_BLOB = 5,
 	KTRACE_ITEM_ORIGIN = 6,
 	KTRACE_ITEM_TYPE = 7,
+	KTRACE_ITEM_TIMEBASE = 8,
 	KTRACE_ITEM_FIRST_DATA_ = 64, /* those above go in meta chunks */
 	KTRACE_ITEM_PIECE = 64,
 	KTRACE_ITEM_EVENTS = 65,
@@ -135,6 +136,11 @@ struct ktrace_item_type {
 	__u8 reserved;
 	__u32 flags;
 	__u32 line;
+};
+
+/* The file's times are not on CLOCK_MONOTONIC. The tail is their clock's name, with a NUL. */
+struct ktrace_item_timebase {
+	__u64 reserved;
 };
 
 #define KTRACE_PIECE_RAW 0

@@ -8,6 +8,7 @@
 #include "filter.h"
 #include "sources.h"
 #include "spans.h"
+#include "timeline/timeline.h"
 #include "trace/live.h"
 
 #define KNOWN_FLAGS                                                         \
@@ -16,13 +17,6 @@
 #define MAX_MESSAGE 2048
 #define MAX_TEXT (128 << 10)
 
-struct feed {
-	struct ktrace_source *source;
-	struct ktrace_input *input; /* NULL if no path named it */
-	struct ktrace_read_event *event; /* read from the source and not yet handed out */
-	bool ended;
-};
-
 struct ktrace_reader {
 	struct ktrace_read_options options; /* whose times are 0 while they are still relative */
 	__u64 relative_since;
@@ -30,9 +24,7 @@ struct ktrace_reader {
 	struct ktrace_catalog catalog;
 	struct ktrace_map settings; /* from one catalog string to another */
 	struct ktrace_filter filter;
-	struct feed *feeds;
-	size_t nr_feeds;
-	struct ktrace_source *starved; /* the one that last gave -EAGAIN */
+	struct ktrace_timeline timeline;
 	__u64 order; /* of the last event */
 	bool ended;
 	int stopped;
@@ -126,6 +118,7 @@ int ktrace_reader_new(struct ktrace_reader **result, const struct ktrace_read_op
 	*result = NULL;
 	if (!reader)
 		return -ENOMEM;
+	reader->timeline.reader = reader;
 	error = options ? copy_options(reader, options) : 0;
 	if (error)
 		ktrace_reader_free(reader);
@@ -134,24 +127,11 @@ int ktrace_reader_new(struct ktrace_reader **result, const struct ktrace_read_op
 	return error;
 }
 
-static void close_feed(const struct feed *feed)
-{
-	if (feed->source)
-		feed->source->close(feed->source);
-	if (feed->input && feed->input->fd >= 0)
-		close(feed->input->fd);
-	free(feed->input);
-}
-
 void ktrace_reader_free(struct ktrace_reader *reader)
 {
-	size_t i;
-
 	if (!reader)
 		return;
-	for (i = 0; i < reader->nr_feeds; i++)
-		close_feed(&reader->feeds[i]);
-	free(reader->feeds);
+	ktrace_timeline_clear(&reader->timeline);
 	free((void *)reader->options.pids);
 	ktrace_spans_clear(&reader->spans);
 	ktrace_filter_clear(&reader->filter);
@@ -187,67 +167,31 @@ const char *ktrace_reader_setting(const struct ktrace_reader *reader, const char
 	return NULL;
 }
 
-static int add_feed(struct ktrace_reader *reader, const struct feed *feed)
-{
-	struct feed *feeds = reallocarray(reader->feeds, reader->nr_feeds + 1, sizeof(*feeds));
-
-	if (!feeds) {
-		close_feed(feed);
-		return out_of_memory(reader);
-	}
-	reader->feeds = feeds;
-	feeds[reader->nr_feeds++] = *feed;
-	return 0;
-}
-
 int ktrace_reader_add_source(struct ktrace_reader *reader, struct ktrace_source *source)
 {
-	return add_feed(reader, &(struct feed){ .source = source });
+	return ktrace_timeline_add(&reader->timeline, source, NULL);
 }
 
 int ktrace_reader_add(struct ktrace_reader *reader, const char *path)
 {
-	struct feed feed = { 0 };
+	struct ktrace_source *source;
+	struct ktrace_input *input;
 	int error;
 
-	if (reader->order)
+	if (reader->timeline.related)
 		return ktrace_reader_fail(reader, -EBUSY, "reading has already begun");
 	if (!path)
 		return ktrace_live_add(reader, NULL, NULL);
-	feed.input = calloc(1, sizeof(*feed.input));
-	if (!feed.input)
+	input = calloc(1, sizeof(*input));
+	if (!input)
 		return out_of_memory(reader);
-	error = ktrace_source_open(reader, feed.input, path, &feed.source);
+	error = ktrace_source_open(reader, input, path, &source);
 	if (!error)
-		return add_feed(reader, &feed);
-	feed.source = NULL;
-	close_feed(&feed);
+		return ktrace_timeline_add(&reader->timeline, source, input);
+	if (input->fd >= 0)
+		close(input->fd);
+	free(input);
 	return error;
-}
-
-/* Finds the feed with the oldest event. Returns as ktrace_source.next does. */
-static int pick_feed(struct ktrace_reader *reader, struct feed **oldest)
-{
-	struct feed *feed;
-
-	*oldest = NULL;
-	for (feed = reader->feeds; feed < reader->feeds + reader->nr_feeds; feed++) {
-		if (!feed->event && !feed->ended) {
-			int result = feed->source->next(feed->source, &feed->event);
-
-			if (result <= 0)
-				feed->event = NULL;
-			if (result < 0) {
-				reader->starved = result == -EAGAIN ? feed->source : NULL;
-				return result;
-			}
-			feed->ended = !result;
-		}
-		if (feed->event && (!*oldest || ktrace_event_order(feed->event) <
-							ktrace_event_order((*oldest)->event)))
-			*oldest = feed;
-	}
-	return *oldest ? 1 : 0;
 }
 
 static void keep_order(struct ktrace_reader *reader, struct ktrace_read_event *event)
@@ -273,8 +217,7 @@ static void settle_times(struct ktrace_reader *reader, __u64 first)
 }
 
 /* Spans are paired before any filter, so that an end keeps its duration. Returns 1 to show it. */
-static int admit(struct ktrace_reader *reader, const struct feed *feed,
-		 struct ktrace_read_event *event)
+static int admit(struct ktrace_reader *reader, __u32 feed, struct ktrace_read_event *event)
 {
 	__u32 kind = event->type->kind;
 
@@ -286,8 +229,7 @@ static int admit(struct ktrace_reader *reader, const struct feed *feed,
 		return 0;
 	}
 	if (kind == KTRACE_READ_BEGIN || kind == KTRACE_READ_END) {
-		__u32 scope = event->producer ? event->producer->index :
-						~(__u32)(feed - reader->feeds);
+		__u32 scope = event->producer ? event->producer->index : ~feed;
 
 		if (ktrace_spans_pair(&reader->spans, scope, event))
 			return out_of_memory(reader);
@@ -299,8 +241,8 @@ int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_ev
 {
 	while (!reader->ended) {
 		struct ktrace_read_event *next;
-		struct feed *feed;
-		int result = pick_feed(reader, &feed);
+		__u32 feed;
+		int result = ktrace_timeline_next(&reader->timeline, &next, &feed);
 
 		if (result == -EAGAIN && !(reader->options.flags & KTRACE_READ_NONBLOCK)) {
 			ktrace_reader_wait(reader);
@@ -308,8 +250,6 @@ int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_ev
 		}
 		if (result <= 0)
 			return result;
-		next = feed->event;
-		feed->event = NULL;
 		result = admit(reader, feed, next);
 		if (result) {
 			*event = next;
@@ -321,9 +261,9 @@ int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_ev
 
 void ktrace_reader_wait(struct ktrace_reader *reader)
 {
-	if (reader->starved)
-		reader->starved->wait(reader->starved);
-	reader->starved = NULL;
+	if (reader->timeline.starved)
+		reader->timeline.starved->wait(reader->timeline.starved);
+	reader->timeline.starved = NULL;
 }
 
 void ktrace_reader_stop(struct ktrace_reader *reader)
@@ -365,14 +305,14 @@ double ktrace_reader_progress(const struct ktrace_reader *reader)
 	double sum = 0;
 	size_t i;
 
-	for (i = 0; i < reader->nr_feeds; i++) {
-		const struct ktrace_source *source = reader->feeds[i].source;
+	for (i = 0; i < reader->timeline.nr_feeds; i++) {
+		const struct ktrace_source *source = reader->timeline.feeds[i].source;
 
 		if (!source->total)
 			return -1;
 		sum += (double)ktrace_min(source->done, source->total) / (double)source->total;
 	}
-	return reader->nr_feeds ? sum / (double)reader->nr_feeds : -1;
+	return reader->timeline.nr_feeds ? sum / (double)reader->timeline.nr_feeds : -1;
 }
 
 const char *ktrace_reader_error(const struct ktrace_reader *reader)
@@ -383,6 +323,11 @@ const char *ktrace_reader_error(const struct ktrace_reader *reader)
 struct ktrace_catalog *ktrace_reader_catalog(struct ktrace_reader *reader)
 {
 	return &reader->catalog;
+}
+
+struct ktrace_timeline *ktrace_reader_timeline(struct ktrace_reader *reader)
+{
+	return &reader->timeline;
 }
 
 const struct ktrace_read_options *ktrace_reader_options(const struct ktrace_reader *reader)

@@ -22,6 +22,9 @@ struct ktrace_input {
 	__u8 head[KTRACE_INPUT_HEAD]; /* the first bytes, which have been read from .fd already */
 };
 
+#define KTRACE_SOURCE_ECHOES (1U << 0) /* it may set .echo */
+#define KTRACE_SOURCE_TIDS_ONLY (1U << 1) /* a pid that equals the tid stands for an unknown one */
+
 /* The first member of a source's own state. */
 struct ktrace_source {
 	/*
@@ -38,6 +41,12 @@ struct ktrace_source {
 	void (*close)(struct ktrace_source *source);
 	__u64 done; /* of .total, in any unit, for progress */
 	__u64 total; /* 0 if unknown */
+
+	/* For merging with other sources; zero suits most. The first two hold from the first event. */
+	const char *clock; /* what the times are on, if not CLOCK_MONOTONIC: "realtime", "local" */
+	struct ktrace_clock *counter; /* its samples of the machine's counter */
+	__u32 flags; /* KTRACE_SOURCE_* */
+	__u64 echo; /* if the last event came through tracefs, its ktrace_echo_key() */
 };
 
 struct ktrace_source_kind {

@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include "common/chunk.h"
+#include "foreign/foreign.h"
 #include "sources.h"
 
 /* Asked in order, so kinds without a magic number come last. */
 static const struct ktrace_source_kind *const kinds[] = {
 	&ktrace_source_file,
+	&ktrace_source_dat,
+	&ktrace_source_simpletrace,
+	&ktrace_source_qemu_log,
 };
 
 #define MAGIC(text) text, sizeof(text) - 1
@@ -18,7 +22,6 @@ static const struct {
 	size_t length;
 	const char *what;
 } strangers[] = {
-	{ MAGIC("\x17\x08\x44tracing"), "a trace-cmd file" },
 	{ MAGIC("PERFILE2"), "a perf.data file" },
 	{ MAGIC("\177ELF"), "a program or a core dump (ELF)" },
 	{ MAGIC("\x1f\x8b"), "compressed with gzip: unpack it first" },

@@ -22,10 +22,12 @@ enum {
 	{ "guest-pid", required_argument, NULL, CLI_INPUT_GUEST_PID }
 
 #define CLI_INPUT_HELP \
-	"  --events FILE         QEMU's declarations (trace-events-all), for its traces\n" \
-	"  --realtime-offset NS  how far CLOCK_REALTIME was ahead of CLOCK_MONOTONIC\n" \
-	"  --clock-offset C=NS   the same for another clock, such as local or boot\n" \
-	"  --guest-pid PID       the VMM that a guest's buffer belongs to, among several\n"
+	"      --events FILE    QEMU's declarations (trace-events-all), to type its traces\n" \
+	"      --realtime-offset NS\n" \
+	"                       how far CLOCK_REALTIME was ahead of CLOCK_MONOTONIC\n" \
+	"      --clock-offset CLOCK=NS\n" \
+	"                       the same for another clock of a trace.dat, such as boot\n" \
+	"      --guest-pid PID  the VMM that a guest's buffer belongs to, among several\n"
 /* clang-format on */
 
 /* Zeroed, it has no options. It holds no memory of its own. */
@@ -42,17 +44,15 @@ struct cli_inputs {
 /* Takes what cli_getopt() returned, and optarg. Returns false for an option that is not ours. */
 bool cli_inputs_option(struct cli_inputs *inputs, int option, const char *argument);
 
-/*
- * Applies the options to @reader and adds @count paths, or with none the live producers. Returns 0,
- * or EXIT_FAILURE after an error message.
- */
+/* Applies the options and adds @count paths. Returns 0, or EXIT_FAILURE after a message. */
 int cli_inputs_add(const struct cli_inputs *inputs, struct ktrace_reader *reader, int count,
 		   char *const *paths);
 
-/* Zeroed, it is ready. It shows on stderr once a job has taken a second. */
+/* Zeroed, it is ready. It shows on stderr after a second, or five if that is no terminal. */
 struct cli_progress {
 	uint64_t events;
 	uint64_t due;
+	bool is_long;
 	bool shown;
 };
 

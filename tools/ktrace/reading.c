@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <unistd.h>
-
 #include "common/host.h"
 #include "read/trace/live.h"
 #include "reading.h"
@@ -61,7 +59,7 @@ bool cli_reading_option(struct cli_reading *reading, int option, const char *arg
 		options->until += !options->until && !reading->until_is_relative;
 		return true;
 	default:
-		return false;
+		return cli_inputs_option(&reading->inputs, option, argument);
 	}
 }
 
@@ -80,7 +78,7 @@ static int add_live(struct cli_reading *reading)
 int cli_reading_open(struct cli_reading *reading, int count, char *const *paths)
 {
 	struct ktrace_read_options options = reading->options;
-	int error, i;
+	int error;
 
 	if (options.until && options.since > options.until &&
 	    reading->since_is_relative == reading->until_is_relative)
@@ -93,13 +91,8 @@ int cli_reading_open(struct cli_reading *reading, int count, char *const *paths)
 	if (error)
 		return cli_error("%s", error == -EINVAL ? "the rules take more than 256 KiB" :
 							  strerror(-error));
-	for (i = 0; i < count; i++) {
-		if (!strcmp(paths[i], "-") && isatty(STDIN_FILENO))
-			return cli_error("the standard input is a terminal, not a trace");
-		if (ktrace_reader_add(reading->reader, paths[i]))
-			return cli_error("%s", ktrace_reader_error(reading->reader));
-	}
-	return count ? 0 : add_live(reading);
+	return count ? cli_inputs_add(&reading->inputs, reading->reader, count, paths) :
+		       add_live(reading);
 }
 
 void cli_reading_close(struct cli_reading *reading)

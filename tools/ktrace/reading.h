@@ -3,7 +3,7 @@
 #ifndef KTRACE_CLI_READING_H
 #define KTRACE_CLI_READING_H
 
-#include "cli.h"
+#include "inputs.h"
 #include "read/host/homes.h"
 #include "read/map.h"
 #include "read/trace/collector.h"
@@ -19,18 +19,20 @@ enum {
 	{ "pid", required_argument, NULL, 'p' },                \
 	{ "match", required_argument, NULL, 'e' },              \
 	{ "since", required_argument, NULL, CLI_OPTION_SINCE }, \
-	{ "until", required_argument, NULL, CLI_OPTION_UNTIL }
+	{ "until", required_argument, NULL, CLI_OPTION_UNTIL }, \
+	CLI_INPUT_OPTIONS
 #define CLI_READING_HELP                                                                         \
 	"  -p, --pid PID        only this process and its descendants; may be repeated\n"        \
 	"  -e, --match RULES    only these events: 'blk:*,-blk:poll'; may be repeated\n"         \
 	"      --since TIME     only from this time on: seconds as the text shows them, +1.5s\n" \
 	"                       after the first event, or -10s before now\n"                     \
-	"      --until TIME     only up to this time\n"
+	"      --until TIME     only up to this time\n" CLI_INPUT_HELP
 /* clang-format on */
 
 /* Zeroed, it reads everything. The caller may set .options.flags. */
 struct cli_reading {
 	struct ktrace_read_options options;
+	struct cli_inputs inputs;
 	struct ktrace_bytes pids;
 	struct ktrace_bytes rules;
 	bool since_is_relative;

@@ -19,6 +19,9 @@ void ktrace_decoder_note_damage(struct ktrace_decoder *decoder);
 /* No more items will come. */
 void ktrace_decoder_finish(struct ktrace_decoder *decoder);
 
+/* Sets @source's .clock and .counter from the items so far. */
+void ktrace_decoder_tell_clocks(struct ktrace_decoder *decoder, struct ktrace_source *source);
+
 /* As ktrace_source.next, with -EAGAIN when it needs more items. Only then may it be given any. */
 int ktrace_decoder_next(struct ktrace_decoder *decoder, struct ktrace_read_event **event);
 

@@ -36,6 +36,19 @@ static int take_machine(struct ktrace_decoder *decoder, const struct ktrace_item
 	return ktrace_clock_add(&decoder->clock, &machine->samples[1]) == -ENOMEM ? -ENOMEM : 0;
 }
 
+static int take_timebase(struct ktrace_decoder *decoder, struct ktrace_scan *tail)
+{
+	decoder->timebase =
+		ktrace_catalog_string(decoder->catalog, ktrace_scan_string(tail), KTRACE_MAX_NAME);
+	return decoder->timebase ? 0 : -ENOMEM;
+}
+
+void ktrace_decoder_tell_clocks(struct ktrace_decoder *decoder, struct ktrace_source *source)
+{
+	source->clock = decoder->timebase;
+	source->counter = &decoder->clock;
+}
+
 /* Makes @producer if it is NULL, and else sets its instance. */
 static int name_producer(struct ktrace_decoder *decoder, struct ktrace_read_producer **producer,
 			 const struct ktrace_item_producer *item, struct ktrace_scan *tail)
@@ -435,6 +448,8 @@ int ktrace_decoder_put(struct ktrace_sink *sink, const struct ktrace_item *item,
 		return take_origin(decoder, &head.producer, &tail);
 	case KTRACE_ITEM_TYPE:
 		return take_type(decoder, &head.type, &tail);
+	case KTRACE_ITEM_TIMEBASE:
+		return take_timebase(decoder, &tail);
 	case KTRACE_ITEM_EVENTS:
 		return take_events(decoder, &head.events, &tail);
 	case KTRACE_ITEM_MARK:

@@ -75,6 +75,7 @@ struct ktrace_decoder {
 	__u8 boot_id[16];
 	__u64 began; /* CLOCK_MONOTONIC when the recording did */
 	struct ktrace_clock clock;
+	const char *timebase; /* NULL for CLOCK_MONOTONIC */
 	struct ktrace_map old_clocks; /* of earlier boots, by a hash of the boot's ID */
 	struct ktrace_map authors; /* by number */
 	struct ktrace_array newcomers; /* authors that have no clock yet */

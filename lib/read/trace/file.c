@@ -197,7 +197,8 @@ static bool skip_chunk(struct file *file, const struct ktrace_chunk *chunk)
 
 	if (chunk->type != KTRACE_CHUNK_DATA || !is_seekable(file))
 		return false;
-	file->skipping = chunk->last < ktrace_reader_options(file->reader)->since &&
+	file->skipping = !file->source.clock &&
+			 chunk->last < ktrace_reader_options(file->reader)->since &&
 			 file->source.done + size <= file->source.total &&
 			 lseek(file->input->fd, (off_t)(size - buffered), SEEK_CUR) >= 0;
 	if (file->skipping) {
@@ -262,6 +263,7 @@ static int file_next(struct ktrace_source *source, struct ktrace_read_event **ev
 
 	while ((result = ktrace_decoder_next(file->decoder, event)) == -EAGAIN) {
 		result = read_chunk(file);
+		ktrace_decoder_tell_clocks(file->decoder, source);
 		if (result)
 			break;
 	}

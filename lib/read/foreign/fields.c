@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+#include <locale.h>
+#include <stdlib.h>
+
+#include "fields.h"
+
+/* Free text can make a new type of every line. Past this many, types get no fields. */
+#define MAX_TYPES 65536
+
+bool ktrace_slice_skip(struct ktrace_slice *slice, const char *text)
+{
+	size_t length = strlen(text);
+
+	if (ktrace_slice_length(*slice) < length || memcmp(slice->at, text, length))
+		return false;
+	slice->at += length;
+	return true;
+}
+
+/* Above 35 for what is neither a digit nor a letter. */
+static unsigned int digit_of(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z' ? (c | 0x20) - 'a' + 10 : 36;
+}
+
+bool ktrace_slice_number(struct ktrace_slice *slice, unsigned int base, __u64 *number)
+{
+	const char *at = slice->at;
+	__u64 sum = 0;
+
+	for (; at < slice->end && digit_of(*at) < base; at++) {
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit_of(*at), &sum))
+			return false;
+	}
+	if (at == slice->at)
+		return false;
+	slice->at = at;
+	*number = sum;
+	return true;
+}
+
+bool ktrace_slice_word(struct ktrace_slice *slice, struct ktrace_slice *word)
+{
+	const char *at = slice->at;
+
+	while (at < slice->end && (digit_of(*at) < 36 || *at == '_'))
+		at++;
+	if (at == slice->at || digit_of(*slice->at) < 10)
+		return false;
+	*word = (struct ktrace_slice){ slice->at, at };
+	slice->at = at;
+	return true;
+}
+
+static char *copy_slice(char *to, size_t room, struct ktrace_slice slice)
+{
+	size_t length = ktrace_min(ktrace_slice_length(slice), room - 1);
+
+	memcpy(to, slice.at, length);
+	to[length] = '\0';
+	return to;
+}
+
+bool ktrace_slice_real(struct ktrace_slice *slice, double *real)
+{
+	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+	char copy[400], *end;
+
+	if (!plain)
+		return false;
+	*real = strtod_l(copy_slice(copy, sizeof(copy), *slice), &end, plain);
+	freelocale(plain);
+	slice->at += end - copy;
+	return end > copy;
+}
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+void ktrace_slice_trim(struct ktrace_slice *slice)
+{
+	while (slice->at < slice->end && is_blank(*slice->at))
+		slice->at++;
+	while (slice->at < slice->end && is_blank(slice->end[-1]))
+		slice->end--;
+}
+
+struct ktrace_read_value *ktrace_fields_add(struct ktrace_fields *fields, struct ktrace_slice name,
+					    __u32 type)
+{
+	__u32 i = fields->count;
+
+	if (i == KTRACE_MAX_FIELDS)
+		return NULL;
+	fields->count++;
+	fields->fields[i] = (struct ktrace_read_field){
+		.name = copy_slice(fields->names[i], sizeof(fields->names[i]), name),
+		.type = type,
+	};
+	fields->values[i] = (struct ktrace_read_value){ .data = "" };
+	return &fields->values[i];
+}
+
+/* Returns the type of the number that starts @token, or 0. */
+static __u32 scan_number(struct ktrace_slice *token, struct ktrace_read_value *value)
+{
+	const char *start = token->at;
+	bool negative;
+
+	value->u = ktrace_slice_skip(token, "true");
+	if (value->u || ktrace_slice_skip(token, "false"))
+		return KTRACE_TYPE_BOOL;
+	if (ktrace_slice_skip(token, "(nil)"))
+		return KTRACE_TYPE_HEX;
+	if (ktrace_slice_skip(token, "0x"))
+		return ktrace_slice_number(token, 16, (__u64 *)&value->u) ? KTRACE_TYPE_HEX : 0;
+	negative = ktrace_slice_skip(token, "-");
+	if (!ktrace_slice_number(token, 10, (__u64 *)&value->u))
+		return 0;
+	if (token->at < token->end && *token->at == '.') {
+		token->at = start;
+		return ktrace_slice_real(token, &value->d) ? KTRACE_TYPE_DOUBLE : 0;
+	}
+	/* Leading zeros suggest hex, which cannot be known. */
+	if (start[negative] == '0' && token->at > start + negative + 1)
+		return 0;
+	if (!negative)
+		return value->i < 0 ? KTRACE_TYPE_UNSIGNED : KTRACE_TYPE_SIGNED;
+	value->u = -value->u;
+	return value->i <= 0 ? KTRACE_TYPE_SIGNED : 0;
+}
+
+bool ktrace_fields_add_number(struct ktrace_fields *fields, struct ktrace_slice name,
+			      struct ktrace_slice token)
+{
+	struct ktrace_read_value number = { .data = "" }, *value;
+	__u32 type = scan_number(&token, &number);
+
+	value = type && token.at == token.end ? ktrace_fields_add(fields, name, type) : NULL;
+	if (value)
+		*value = number;
+	return value;
+}
+
+static struct ktrace_slice next_token(struct ktrace_slice text)
+{
+	struct ktrace_slice token = { text.at, text.at };
+
+	if (ktrace_slice_skip(&text, "(nil)"))
+		token.end = text.at;
+	while (token.end < text.end && !strchr(" \t,;)]", *token.end))
+		token.end++;
+	return token;
+}
+
+/* @text follows @name. A word counts as a value only after an equals sign. */
+static void guess_pair(struct ktrace_fields *fields, struct ktrace_slice name,
+		       struct ktrace_slice *text)
+{
+	bool assigned = ktrace_slice_skip(text, "=") || ktrace_slice_skip(text, " = ");
+	struct ktrace_read_value *value;
+	struct ktrace_slice token;
+
+	if (!assigned && !ktrace_slice_skip(text, ": ") && !ktrace_slice_skip(text, ":") &&
+	    !ktrace_slice_skip(text, " "))
+		return;
+	token = next_token(*text);
+	if (!ktrace_fields_add_number(fields, name, token)) {
+		value = assigned ? ktrace_fields_add(fields, name, KTRACE_TYPE_STRING) : NULL;
+		if (!value)
+			return;
+		*value = ktrace_slice_value(token);
+	}
+	text->at = token.end;
+}
+
+void ktrace_fields_guess(struct ktrace_fields *fields, struct ktrace_slice text)
+{
+	struct ktrace_slice name;
+
+	while (text.at < text.end) {
+		if (ktrace_slice_word(&text, &name))
+			guess_pair(fields, name, &text);
+		else if (digit_of(*text.at) < 10)
+			text.at = next_token(text).end;
+		else
+			text.at++;
+	}
+}
+
+const struct ktrace_read_type *ktrace_fields_type(struct ktrace_fields *fields,
+						  struct ktrace_catalog *catalog, __u32 kind,
+						  struct ktrace_slice category,
+						  struct ktrace_slice name)
+{
+	char names[2][KTRACE_MAX_NAME + 1];
+	struct ktrace_read_type model = {
+		.source = KTRACE_READ_USER,
+		.kind = kind,
+		.category = copy_slice(names[0], sizeof(names[0]), category),
+		.name = copy_slice(names[1], sizeof(names[1]), name),
+		.fields = fields->fields,
+	};
+
+	if (catalog->types.count >= MAX_TYPES)
+		fields->count = 0;
+	/* Readers take a counter's first field for its value. */
+	if (kind == KTRACE_READ_COUNTER &&
+	    (!fields->count || ktrace_type_is_variable(fields->fields[0].type)))
+		model.kind = KTRACE_READ_INSTANT;
+	model.nr_fields = fields->count;
+	return ktrace_catalog_type(catalog, &model);
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "common/line.h"
+#include "echoes.h"
+#include "threads.h"
+
+/* Less than tracefs keeps of the longest line's body. */
+#define KEY_BYTES 256
+
+/* An echo follows its original at once, but for preemption and events from signal handlers. */
+#define HISTORY 4
+#define MAX_DELAY_NS 2000000000ULL
+
+/* The error between two clocks can also put it first, by this much. */
+#define WINDOW 64
+#define MAX_LEAD_NS 1000000
+
+struct original {
+	__u64 key; /* 0 once its echo has come */
+	__u64 ts;
+};
+
+struct history {
+	struct original originals[HISTORY];
+	__u64 count;
+};
+
+struct slot {
+	struct ktrace_read_event event;
+	struct ktrace_bytes storage; /* the values, and then all bytes */
+	__u64 key; /* 0 if it has no partner to look for */
+	bool is_echo;
+	__u32 tag;
+};
+
+struct ktrace_echoes {
+	struct ktrace_map histories; /* by tid */
+	struct slot slots[WINDOW];
+	__u64 put;
+	__u64 taken;
+};
+
+static __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
+{
+	while (length--)
+		hash = (hash ^ (__u8)*bytes++) * 0x100000001b3;
+	return hash;
+}
+
+__u64 ktrace_echo_key(const struct ktrace_read_type *type, const char *body, size_t length)
+{
+	/* A print's line is its bare message or, if that is empty, an instant's. */
+	bool is_print = type->kind == KTRACE_READ_PRINT;
+	__u64 hash = 0xcbf29ce484222325 + (is_print ? KTRACE_READ_INSTANT : type->kind);
+
+	if (!is_print || !length)
+		hash = hash_bytes(hash, type->name, strlen(type->name) + 1);
+	return hash_bytes(hash, body, ktrace_min(length, KEY_BYTES)) | 1;
+}
+
+static __u64 key_of_original(const struct ktrace_read_event *event)
+{
+	struct ktrace_datum data[KTRACE_MAX_FIELDS];
+	const struct ktrace_occurrence occurrence = { ktrace_type_desc(event->type), data, 0 };
+	char line[KTRACE_MAX_TEXT];
+	struct ktrace_text text = { .data = line, .room = sizeof(line) };
+	size_t body = 0;
+
+	ktrace_event_data(event, data);
+	if (event->text)
+		ktrace_text_escaped(&text, event->text, event->text_length);
+	else
+		body = ktrace_line_crosvm(&text, &occurrence);
+	return ktrace_echo_key(event->type, line + body, text.length - body);
+}
+
+struct ktrace_echoes *ktrace_echoes_new(void)
+{
+	return calloc(1, sizeof(struct ktrace_echoes));
+}
+
+void ktrace_echoes_free(struct ktrace_echoes *echoes)
+{
+	size_t i;
+
+	if (!echoes)
+		return;
+	for (i = 0; i < WINDOW; i++)
+		ktrace_bytes_clear(&echoes->slots[i].storage);
+	ktrace_map_clear(&echoes->histories, free);
+	free(echoes);
+}
+
+static const void *keep(char **at, const void *data, size_t length)
+{
+	const void *kept = *at;
+
+	if (length)
+		*at = mempcpy(*at, data, length);
+	return kept;
+}
+
+static int copy_event(struct slot *slot, const struct ktrace_read_event *event)
+{
+	const struct ktrace_read_type *type = event->type;
+	size_t size = 1 + (event->text ? event->text_length : 0), i;
+	struct ktrace_read_value *values;
+	char *at;
+
+	for (i = 0; i < type->nr_fields; i++)
+		size += ktrace_type_is_variable(type->fields[i].type) ? event->values[i].length : 0;
+	values = ktrace_bytes_reserve(&slot->storage, type->nr_fields * sizeof(*values) + size);
+	if (!values)
+		return -ENOMEM;
+	at = (char *)(values + type->nr_fields);
+	for (i = 0; i < type->nr_fields; i++) {
+		values[i] = event->values[i];
+		if (ktrace_type_is_variable(type->fields[i].type))
+			values[i].data = keep(&at, values[i].data, values[i].length);
+	}
+	slot->event = *event;
+	slot->event.values = values;
+	if (event->text)
+		slot->event.text = keep(&at, event->text, event->text_length);
+	return 0;
+}
+
+static struct history *get_history(struct ktrace_echoes *echoes, __u32 tid)
+{
+	struct history *history = ktrace_map_get(&echoes->histories, tid % KTRACE_MAX_THREADS);
+
+	if (history)
+		return history;
+	history = calloc(1, sizeof(*history));
+	if (history && ktrace_map_set(&echoes->histories, tid % KTRACE_MAX_THREADS, history)) {
+		free(history);
+		return NULL;
+	}
+	return history;
+}
+
+/* Marks the waiting copy of an original as answered, so that no earlier echo can claim it. */
+static void answer(struct ktrace_echoes *echoes, __u32 tid, struct original *original)
+{
+	__u64 at;
+
+	for (at = echoes->put; at > echoes->taken; at--) {
+		struct slot *slot = &echoes->slots[(at - 1) % WINDOW];
+
+		if (!slot->is_echo && slot->key == original->key && slot->event.tid == tid &&
+		    slot->event.ts == original->ts) {
+			slot->key = 0;
+			break;
+		}
+	}
+	original->key = 0;
+}
+
+/* Looks among a thread's last originals for one with @key, from @since to @until. */
+static bool claim(struct ktrace_echoes *echoes, __u32 tid, __u64 key, __u64 since, __u64 until)
+{
+	struct history *history = ktrace_map_get(&echoes->histories, tid % KTRACE_MAX_THREADS);
+	size_t age;
+
+	for (age = 1; history && age <= HISTORY; age++) {
+		struct original *original = &history->originals[(history->count - age) % HISTORY];
+
+		if (original->key == key && original->ts >= since && original->ts <= until) {
+			answer(echoes, tid, original);
+			return true;
+		}
+	}
+	return false;
+}
+
+int ktrace_echoes_put(struct ktrace_echoes *echoes, const struct ktrace_read_event *event,
+		      __u64 echo, __u32 tag)
+{
+	struct slot *slot = &echoes->slots[echoes->put % WINDOW];
+	struct history *history;
+
+	if (echo && claim(echoes, event->tid, echo, event->ts - ktrace_min(event->ts, MAX_DELAY_NS),
+			  event->ts))
+		return 0;
+	if (copy_event(slot, event))
+		return -ENOMEM;
+	slot->key = echo;
+	slot->is_echo = echo;
+	slot->tag = tag;
+	if (!echo && event->type->source == KTRACE_READ_USER &&
+	    event->type->kind != KTRACE_READ_LOST) {
+		history = get_history(echoes, event->tid);
+		if (!history)
+			return -ENOMEM;
+		slot->key = key_of_original(event);
+		history->originals[history->count++ % HISTORY] = (struct original){ slot->key,
+										    event->ts };
+	}
+	echoes->put++;
+	return 0;
+}
+
+static bool claim_later(struct ktrace_echoes *echoes, const struct slot *echo)
+{
+	__u64 at;
+
+	for (at = echoes->taken; at < echoes->put; at++) {
+		struct slot *slot = &echoes->slots[at % WINDOW];
+		__u64 ts = slot->event.ts;
+
+		if (slot->is_echo || slot->key != echo->key || slot->event.tid != echo->event.tid ||
+		    ts - echo->event.ts > MAX_LEAD_NS)
+			continue;
+		/* It may have left its thread's history by now. */
+		claim(echoes, slot->event.tid, slot->key, ts, ts);
+		slot->key = 0;
+		return true;
+	}
+	return false;
+}
+
+struct ktrace_read_event *ktrace_echoes_take(struct ktrace_echoes *echoes, bool at_end, __u32 *tag)
+{
+	while (echoes->put - echoes->taken >= (at_end ? 1 : WINDOW)) {
+		struct slot *slot = &echoes->slots[echoes->taken++ % WINDOW];
+
+		if (slot->is_echo && claim_later(echoes, slot))
+			continue;
+		*tag = slot->tag;
+		return &slot->event;
+	}
+	return NULL;
+}
