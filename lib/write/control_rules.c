@@ -74,8 +74,7 @@ static void warn_unmatched(const struct ktrace_reporter *reporter, struct source
 	char text[KTRACE_NEAREST_TEXT];
 	unsigned int count = 0;
 
-	ktrace_rules_for_each(rule, rules)
-	{
+	ktrace_rules_for_each(rule, rules) {
 		const char *pattern = ktrace_rule_pattern(rule), *fault = judge(rule);
 
 		ktrace_rules_scan(&scanner);

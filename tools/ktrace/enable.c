@@ -62,8 +62,7 @@ static void restrict_to_vcpu(struct ktrace_rules *rules, __u32 vcpu)
 {
 	struct ktrace_rule *rule;
 
-	ktrace_rules_for_each(rule, rules)
-	{
+	ktrace_rules_for_each(rule, rules) {
 		rule->flags |= KTRACE_RULE_VCPU;
 		rule->vcpu = vcpu;
 	}

@@ -178,8 +178,7 @@ void cli_rules_warn_unmatched(const struct cli_rules *rules,
 	const struct ktrace_rule *rule;
 	size_t unmatched = 0, i;
 
-	ktrace_rules_for_each(rule, &rules->list)
-	{
+	ktrace_rules_for_each(rule, &rules->list) {
 		enum reach reach = REACHES_NOTHING;
 
 		for (i = 0; i < inventory->count && reach != REACHES_EVENT; i++)

@@ -47,8 +47,7 @@ static json_t *rules_in(const struct ktrace_view *view, enum ktrace_area_id area
 	const struct ktrace_rule *rule;
 
 	ktrace_view_rules(view, area, &rules);
-	ktrace_rules_for_each(rule, &rules)
-	{
+	ktrace_rules_for_each(rule, &rules) {
 		json_t *vcpu = rule->flags & KTRACE_RULE_VCPU ? json_integer(rule->vcpu) : NULL;
 
 		json_array_append_new(array,

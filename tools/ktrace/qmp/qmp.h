@@ -6,7 +6,6 @@
 #include "cli.h"
 #include "json.h"
 #include "read/control/control.h"
-#include "read/trace/recorder.h"
 #include "trace_file.h"
 
 #define QMP_MAX_REQUEST 65536

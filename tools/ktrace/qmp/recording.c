@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "qmp.h"
+#include "read/trace/recorder.h"
 
 static const char *path_of(struct qmp_target *target)
 {
