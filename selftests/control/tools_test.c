@@ -170,11 +170,13 @@ TEST(status_says_why_nothing_appears)
 				    kt_temp_dir()),
 			"insmod ktrace.ko");
 
-	target = start_target("");
+	target = start_target("KTRACE_EVENTS=irq,bkl");
 	ask(&target, "seal");
 	ask(&target, "fire");
 	report = status("");
 	EXPECT_CONTAINS(hint(report, "category-off"), "ktrace enable '");
+	EXPECT_CONTAINS(hint(report, "unmatched-rule"),
+			"'bkl', that matches no event; did you mean 'blk'?");
 	EXPECT_CONTAINS(hint(report, "sealed"), "not tracefs");
 	EXPECT_EQ(1, kt_int(json_array_get(kt_get(report, "producers"), 0), "written"));
 	EXPECT_CONTAINS(kt_must_run("ktrace status"), "1 of 7 events on, 1 records written");

@@ -155,6 +155,17 @@ static const char *suggest(char *text, const char *pattern,
 	return ktrace_nearest_text(&nearest, text);
 }
 
+bool cli_rule_is_stray(const struct ktrace_rule *rule, const struct ktrace_holding *holding,
+		       char *text)
+{
+	struct ktrace_holding only = *holding;
+
+	if (reach_in(rule, &holding->stock) != REACHES_NOTHING)
+		return false;
+	suggest(text, ktrace_rule_pattern(rule), &(struct ktrace_inventory){ &only, 1, 0 });
+	return true;
+}
+
 static void warn_about(const char *pattern, const struct cli_rule_origin *origin, enum reach reach,
 		       const struct ktrace_inventory *inventory)
 {

@@ -28,6 +28,10 @@ void cli_rules_free(struct cli_rules *rules);
 void cli_rules_warn_unmatched(const struct cli_rules *rules,
 			      const struct ktrace_inventory *inventory);
 
+/* Whether @rule matches none of a producer's events; if so, @text gets ktrace_nearest_text(). */
+bool cli_rule_is_stray(const struct ktrace_rule *rule, const struct ktrace_holding *holding,
+		       char *text);
+
 /* Explains an error from a call of control.h. Returns EXIT_FAILURE. */
 int cli_rules_error(const struct ktrace_homes *homes, __u32 pid, int error);
 

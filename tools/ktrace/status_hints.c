@@ -4,9 +4,12 @@
 
 #include "cli.h"
 #include "common/dir.h"
+#include "common/nearest.h"
+#include "rules.h"
 #include "status.h"
 
 #define MAX_NAMED_CATEGORIES 8
+#define MAX_STRAY_RULES 20
 
 struct advice {
 	json_t *hints;
@@ -164,6 +167,28 @@ static void advise_on_events(struct advice *advice, const struct ktrace_holding 
 	free(names);
 }
 
+/* The library cannot warn of a slip in KTRACE_EVENTS: it never prints, and more sites may come. */
+static void advise_on_own_rules(struct advice *advice, const struct ktrace_holding *holding)
+{
+	struct ktrace_rules rules = { .data = cli_need(malloc(KTRACE_MAX_RULE_BYTES)),
+				      .room = KTRACE_MAX_RULE_BYTES };
+	char nearest[KTRACE_NEAREST_TEXT];
+	const struct ktrace_rule *rule;
+	int count = 0;
+
+	ktrace_view_rules(&holding->view, KTRACE_AREA_OWN_RULES, &rules);
+	ktrace_rules_for_each(rule, &rules) {
+		if (!cli_rule_is_stray(rule, holding, nearest))
+			continue;
+		hint(advice, "unmatched-rule",
+		     "has a rule of its own, '%s', that matches no event%s",
+		     ktrace_rule_pattern(rule), *nearest ? nearest : ".");
+		if (++count == MAX_STRAY_RULES)
+			break;
+	}
+	free(rules.data);
+}
+
 static void advise_on_mishaps(struct advice *advice, const struct ktrace_holding *holding)
 {
 	const struct ktrace_header *header = &holding->header;
@@ -215,6 +240,7 @@ json_t *status_hints(const struct status_facts *facts)
 			continue;
 		advice.about = &holding->header.info;
 		advise_on_events(&advice, holding);
+		advise_on_own_rules(&advice, holding);
 		advise_on_mishaps(&advice, holding);
 		if (holding->view.entry.in_dir && !facts->module_error)
 			hint(&advice, "not-in-tracefs",
