@@ -87,16 +87,18 @@
 
 #define SEQUENCE_CLOBBERS "rax", "rdx", "r9", "r10", "r11", "cc", "memory"
 
+/* The counter is read where that measures quickest: before several stores, and after a few. */
 #define PUT_WORDS(n, stores, ...)							\
 	__asm__ goto(SEQUENCE_ENTER							\
 		     SEQUENCE_PLACE("$2 + " #n)						\
+		     ".if " #n " >= 2\n" SEQUENCE_STAMP ".endif\n"			\
 		     "	movq	%[identity], %%rax\n"					\
 		     "	movw	$2 + " #n ", %%ax\n"					\
 		     "	orq	%[id], %%rax\n"						\
 		     "	movq	%%rax, 16(%%r10)\n"					\
 		     stores								\
 		     "	addq	$((2 + " #n ") << 12) | 1, %%r11\n"			\
-		     SEQUENCE_STAMP							\
+		     ".if " #n " < 2\n" SEQUENCE_STAMP ".endif\n"			\
 		     SEQUENCE_COMMIT							\
 		     : : SEQUENCE_INPUTS, [id] "r"(id), ##__VA_ARGS__			\
 		     : SEQUENCE_CLOBBERS : failed)
@@ -156,6 +158,55 @@ failed:
 	"	movdqu	%%xmm15, (%%r10)\n"						\
 	"24:	addq	%%rdx, %%r10\n"
 
+/* Here COPY_BYTES may use up %rcx: an aborted sequence is never tried again with these operands. */
+#define PUT_ARRAY(first, store_span, ...)						\
+	__asm__ volatile goto(SEQUENCE_ENTER						\
+		     SEQUENCE_PLACE("%k[size]")						\
+		     SEQUENCE_STAMP							\
+		     "	movq	%[identity], %%rax\n"					\
+		     "	movw	%w[size], %%ax\n"					\
+		     "	orq	%[id], %%rax\n"						\
+		     "	movq	%%rax, 16(%%r10)\n"					\
+		     "	movl	%k[size], %%eax\n"					\
+		     "	shll	$12, %%eax\n"						\
+		     "	leaq	1(%%r11, %%rax), %%r11\n"				\
+		     store_span								\
+		     "	movq	%[count], %%rdx\n"					\
+		     "	testq	%%rdx, %%rdx\n"						\
+		     "	jz	11f\n"							\
+		     "10:	movq	-8(%[words], %%rdx, 8), %%rax\n"		\
+		     "	cmpq	%[slot], %%rdx\n"					\
+		     "	cmoveq	%%rcx, %%rax\n"						\
+		     "	movq	%%rax, " first " - 8(%%r10, %%rdx, 8)\n"		\
+		     "	decq	%%rdx\n"						\
+		     "	jnz	10b\n"							\
+		     "11:\n"								\
+		     "	testl	%%ecx, %%ecx\n"						\
+		     "	jz	13f\n"							\
+		     "	leaq	" first "(%%r10, %[count], 8), %%r10\n"			\
+		     COPY_BYTES								\
+		     "13:\n"								\
+		     SEQUENCE_COMMIT							\
+		     : "+&c"(length)							\
+		     : SEQUENCE_INPUTS, [id] "rm"(id), [size] "r"(size), [words] "r"(words), \
+		       [count] "r"(count), [slot] "rm"(slot + 1), "S"(bytes), ##__VA_ARGS__ \
+		     : SEQUENCE_CLOBBERS, "xmm15" : failed)
+
+KTRACE_ALWAYS_INLINE bool ktrace_arch_put_array(__u64 identity, __u64 id, bool has_span, __u64 span,
+						const uint64_t *words, __u64 count, __u64 slot,
+						const void *bytes, __u64 length)
+{
+	__u64 size = KTRACE_RECORD_FIXED_WORDS + has_span + count + (length + 7) / 8;
+
+	if (has_span)
+		PUT_ARRAY("40", "	movq	%[span], %%rax\n	movq	%%rax, 32(%%r10)\n", [span] "rm"(span));
+	else
+		PUT_ARRAY("32", "");
+	return true;
+failed:
+	return false;
+}
+
 KTRACE_ALWAYS_INLINE bool ktrace_arch_put_draft(__u64 identity, const struct ktrace_draft *draft)
 {
 	__asm__ goto(SEQUENCE_ENTER
@@ -213,6 +264,33 @@ failed:
 	return false;
 }
 /* clang-format on */
+
+/* A bit for each NUL in 16 aligned bytes. In assembly, as C may not read past a string's end. */
+KTRACE_ALWAYS_INLINE unsigned int nuls_in(const char *at)
+{
+	unsigned int nuls;
+
+	__asm__ volatile("pxor %%xmm15, %%xmm15; pcmpeqb (%1), %%xmm15; pmovmskb %%xmm15, %0"
+			 : "=r"(nuls)
+			 : "r"(at)
+			 : "xmm15", "memory");
+	return nuls;
+}
+
+/* An aligned load never reaches into a page that the string does not. */
+KTRACE_ALWAYS_INLINE __u64 ktrace_arch_measure(const char *string, __u64 limit)
+{
+	const char *at = (const char *)((uintptr_t)string & ~15UL);
+	unsigned int nuls = nuls_in(at) >> (string - at);
+
+	if (nuls)
+		return __builtin_ctz(nuls);
+	do {
+		at += 16;
+		nuls = nuls_in(at);
+	} while (!nuls && (__u64)(at - string) < limit);
+	return at - string + __builtin_ctz(nuls | 1 << 16);
+}
 
 /* One instruction, so no signal splits it; no other thread looks, so it needs no lock prefix. */
 KTRACE_ALWAYS_INLINE __u64 ktrace_arch_increment(__u64 *counter)

@@ -98,11 +98,15 @@ static inline struct ktrace_datum capture_value(const struct ktrace_site *site,
 }
 
 /* Cuts each value that takes more than its share, and returns the words that this saves. */
-static __u64 cut_to_fit(const struct ktrace_site *site, struct ktrace_draft *draft)
+static __u64 cut_to_fit(struct ktrace_draft *draft)
 {
-	__u64 i, saved = 0;
-	__u32 share = site->plan & KTRACE_PLAN_SHARE;
+	__u64 i, sharers = 0, saved = 0;
+	__u32 share;
 
+	for (i = 0; i < draft->count; i++)
+		sharers += draft->data[i].data != NULL;
+	share = (KTRACE_RECORD_MAX_WORDS - KTRACE_RECORD_FIXED_WORDS - draft->count) /
+		ktrace_max(sharers, 1) * 8;
 	for (i = 0; i < draft->count; i++) {
 		struct ktrace_datum *datum = &draft->data[i];
 		__u32 length = KTRACE_VAR_LENGTH(datum->word);
@@ -137,7 +141,7 @@ static inline void fill(struct ktrace_draft *draft, const struct ktrace_site *si
 	draft->count = datum - draft->data;
 	size += draft->count;
 	if (ktrace_unlikely(size > KTRACE_RECORD_MAX_WORDS))
-		size -= cut_to_fit(site, draft);
+		size -= cut_to_fit(draft);
 	draft->header = site->id | size;
 }
 

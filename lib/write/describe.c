@@ -150,21 +150,32 @@ static void follow_format(struct ktrace_site *site, unsigned int count, const ch
 	site->types = types;
 }
 
-/* Lists the field types, and decides how the site's values share a record. */
+/* Lists the field types, and decides which way the site's values take. */
 static void plan_capture(struct ktrace_site *site, struct ktrace_desc *desc)
 {
-	unsigned int room, variable = 0, plan = 0;
+	unsigned int words = site->kind != KTRACE_SITE_BEGIN && ktrace_site_has_lead(site);
+	unsigned int variable = 0, plan = 0;
+	bool direct = !(site->flags & KTRACE_SITE_VCPU);
 	__u64 types;
 
 	desc->nr_fields = 0;
-	for (types = site->types; types; types >>= 4) {
-		desc->types[desc->nr_fields++] = ktrace_field_type(types & 15);
-		variable += (types & 15) >= KTRACE_VALUE_STRING;
-		if ((types & 15) >= KTRACE_VALUE_BOUNDED_STRING)
+	for (types = site->types; types; types >>= 4, words++) {
+		unsigned int type = types & 15;
+
+		desc->types[desc->nr_fields++] = ktrace_field_type(type);
+		if (type < KTRACE_VALUE_ERRNO)
+			continue;
+		if (type == KTRACE_VALUE_STRING)
+			variable = KTRACE_PLAN_STRING | words << KTRACE_PLAN_SLOT_SHIFT;
+		else if (type == KTRACE_VALUE_BYTES || type == KTRACE_VALUE_TEXT)
+			variable = KTRACE_PLAN_BYTES | words << KTRACE_PLAN_SLOT_SHIFT;
+		else
+			direct = false;
+		if (type >= KTRACE_VALUE_BOUNDED_STRING)
 			plan = KTRACE_PLAN_FORMAT;
+		direct = direct && KTRACE_TYPES_ARE_PLAIN_(types >> 4);
 	}
-	room = KTRACE_RECORD_MAX_WORDS - KTRACE_RECORD_FIXED_WORDS - 1 - desc->nr_fields;
-	site->plan = plan | (variable ? room / variable * 8 : 0);
+	site->plan = direct ? KTRACE_PLAN_DIRECT | variable | words : plan;
 }
 
 /* @desc points into the site's text and into @names. */

@@ -28,18 +28,22 @@ KTRACE_ALWAYS_INLINE void emit(const struct ktrace_site *site, int count, __u64 
 		slow(site, a, b, c, d);
 }
 
-/* The identity is loaded before the number is taken, so that its generation vouches for both. */
+/* Load the identity before this, so that its generation vouches for the number too. */
+KTRACE_ALWAYS_INLINE __u64 take_span(const struct ktrace_site *site)
+{
+	return ktrace_arch_increment(&ktrace_thread.next_serial) |
+	       (__u64)site->id << (KTRACE_SPAN_SERIAL_BITS - KTRACE_RECORD_EVENT_SHIFT);
+}
+
 KTRACE_ALWAYS_INLINE __u64 begin(const struct ktrace_site *site, int count, __u64 a, __u64 b,
 				 __u64 c)
 {
 	if (may_go_fast()) {
 		__u64 identity = ktrace_load(&ktrace_thread.identity);
-		__u64 span = ktrace_arch_increment(&ktrace_thread.next_serial);
-		__u64 id = site->id;
+		__u64 span = take_span(site);
 
-		span |= id << (KTRACE_SPAN_SERIAL_BITS - KTRACE_RECORD_EVENT_SHIFT);
 		if (ktrace_likely(!(span & KTRACE_SERIAL_GUARD)) &&
-		    ktrace_likely(ktrace_arch_put(identity, id, 1 + count, span, a, b, c)))
+		    ktrace_likely(ktrace_arch_put(identity, site->id, 1 + count, span, a, b, c)))
 			return span;
 	}
 	return slow(site, a, b, c, 0);
@@ -95,16 +99,55 @@ void ktrace_end0(uint64_t span)
 	emit(&plain_end, 1, span, 0, 0, 0);
 }
 
+/* A longer value is rare, and may have to be cut. */
+#define MAX_DIRECT_BYTES 1024
+
+KTRACE_ALWAYS_INLINE bool put_direct(const struct ktrace_site *site, const uint64_t *words,
+				     __u64 identity, bool is_begin, __u64 span)
+{
+	unsigned int plan = site->plan;
+	__u64 slot = KTRACE_PLAN_SLOT(plan);
+	struct ktrace_bytes bytes = { NULL, 0 };
+
+	if (plan & KTRACE_PLAN_STRING) {
+		bytes.data = (const void *)(uintptr_t)words[slot];
+		if (ktrace_unlikely(!bytes.data))
+			return false;
+		bytes.size = ktrace_arch_measure(bytes.data, MAX_DIRECT_BYTES);
+	} else if (plan & KTRACE_PLAN_BYTES) {
+		bytes = *(const struct ktrace_bytes *)(uintptr_t)words[slot];
+		if (ktrace_unlikely(!bytes.data))
+			return false;
+	} else {
+		slot = KTRACE_PLAN_WORDS(plan);
+	}
+	return ktrace_likely(bytes.size < MAX_DIRECT_BYTES) &&
+	       ktrace_arch_put_array(identity, site->id, is_begin, span, words,
+				     KTRACE_PLAN_WORDS(plan), slot, bytes.data, bytes.size);
+}
+
 void ktrace_emitv(const struct ktrace_site *site, const uint64_t *words)
 {
 	/* An end is recorded even if its own site was refused. */
-	if (ktrace_likely(site->id))
+	if (ktrace_unlikely(!site->id)) {
+		if (site->kind == KTRACE_SITE_END)
+			ktrace_end0(words[0]);
+	} else if (!(site->plan & KTRACE_PLAN_DIRECT) || !may_go_fast() ||
+		   !ktrace_likely(put_direct(site, words, ktrace_load(&ktrace_thread.identity),
+					     false, 0))) {
 		ktrace_capture(site, words);
-	else if (site->kind == KTRACE_SITE_END)
-		ktrace_end0(words[0]);
+	}
 }
 
 uint64_t ktrace_beginv(const struct ktrace_site *site, const uint64_t *words)
 {
+	if (site->plan & KTRACE_PLAN_DIRECT && may_go_fast()) {
+		__u64 identity = ktrace_load(&ktrace_thread.identity);
+		__u64 span = take_span(site);
+
+		if (ktrace_likely(!(span & KTRACE_SERIAL_GUARD)) &&
+		    ktrace_likely(put_direct(site, words, identity, true, span)))
+			return span;
+	}
 	return ktrace_capture(site, words);
 }

@@ -75,7 +75,7 @@ void ktrace_memory_adopt(struct ktrace_producer *producer)
 void ktrace_route(bool diverted)
 {
 	static const __u32 always = 1;
-	bool slow = diverted || ktrace_producer.clock != KTRACE_CLOCK_COUNTER;
+	bool slow = diverted || !ktrace_hot.cpus || ktrace_producer.clock != KTRACE_CLOCK_COUNTER;
 
 	ktrace_store(&ktrace_hot.diverted, diverted);
 	ktrace_store(&ktrace_hot.detour, slow ? &always : &ktrace_producer.header->listen);

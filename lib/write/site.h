@@ -13,9 +13,15 @@
 #define KTRACE_VALUE_BOUNDED_STRING 14 /* any other precision, which the format holds */
 #define KTRACE_VALUE_WIDE_STRING 15
 
-/* A site's .plan: how many bytes a variable value may keep when not all fit, and flags. */
-#define KTRACE_PLAN_SHARE 0x0fff
+/* A site's .plan. A direct one needs no draft: it has at most one variable value, of a simple type. */
+#define KTRACE_PLAN_DIRECT 0x8000
 #define KTRACE_PLAN_FORMAT 0x4000 /* capturing needs the format */
+#define KTRACE_PLAN_STRING 0x2000 /* direct, with a C string */
+#define KTRACE_PLAN_BYTES 0x1000 /* direct, with a struct ktrace_bytes */
+#define KTRACE_PLAN_WORDS(plan) ((plan)&31) /* direct: how many the program passes */
+#define KTRACE_PLAN_SLOT_SHIFT 5
+#define KTRACE_PLAN_SLOT(plan) \
+	((plan) >> KTRACE_PLAN_SLOT_SHIFT & 31) /* which is the variable one */
 
 /* A site's .id is the event's ID where a record's header has it, or 0. */
 static inline __u32 ktrace_site_event(const struct ktrace_site *site)

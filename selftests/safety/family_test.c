@@ -20,7 +20,7 @@ static void check_writers(struct __test_metadata *_metadata, const char *output,
 		seen++;
 	}
 	EXPECT_EQ(writers, seen);
-	EXPECT_EQ(writers * TICKS, tally->ticks);
+	EXPECT_EQ((uint64_t)writers * TICKS, tally->ticks);
 }
 
 TEST(fork_clone_daemon_spawn_and_exec)

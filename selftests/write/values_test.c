@@ -89,7 +89,7 @@ TEST_F(built, an_oversized_value_is_cut_and_marked)
 	json_t *cut = only(self->events, "oversized"), *whole = only(self->events, "large");
 
 	EXPECT_TRUE(json_is_true(kt_get(cut, "truncated")));
-	EXPECT_EQ(1320, strspn(kt_string(cut, "args.huge"), "x"));
+	EXPECT_EQ(1328, strspn(kt_string(cut, "args.huge"), "x"));
 	EXPECT_STREQ("kept", kt_string(cut, "args.small"));
 	EXPECT_EQ(7, kt_int(cut, "args.n"));
 	EXPECT_EQ(NULL, kt_get(whole, "truncated"));

@@ -44,9 +44,10 @@ static void on_timer(int signal)
 static void signals(void)
 {
 	const struct itimerval period = { { 0, 30 }, { 0, 30 } };
+	const struct sigaction action = { .sa_handler = on_timer };
 	uint64_t n;
 
-	signal(SIGALRM, on_timer);
+	CHECK(!sigaction(SIGALRM, &action, NULL));
 	for (n = 0; handled < (uint64_t)amount && nr_spans < MAX_SPANS - 100; n++) {
 		in_a_row = 0;
 		if (!armed) {
