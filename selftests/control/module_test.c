@@ -5,14 +5,20 @@
 
 #include "target.h"
 
-#define AS_NOBODY "setpriv --reuid 65534 --regid 65534 --clear-groups "
+#define NOBODY 65534
 
 static struct ktrace_homes homes;
 
-static json_t *status(const char *prefix)
+/* The saved ID lets the case come back; the commands that it runs do not inherit that. */
+static void become(uid_t uid)
 {
-	return json_array_get(kt_parse_events(kt_must_run("%sktrace status --format json", prefix)),
-			      0);
+	if (setresuid(uid, uid, 0))
+		kt_die("cannot become user %u: %m", uid);
+}
+
+static json_t *status(void)
+{
+	return json_array_get(kt_parse_events(kt_must_run("ktrace status --format json")), 0);
 }
 
 static bool has_hint(json_t *report, const char *code)
@@ -28,7 +34,7 @@ TEST(status_shows_who_listens)
 	start_afresh(&homes);
 	EXPECT_CONTAINS(kt_must_run("ktrace status"), "nobody listens");
 	kt_write_file(enable, "1");
-	report = status("");
+	report = status();
 	kt_write_file(enable, "0");
 	EXPECT_TRUE(json_is_true(kt_get(kt_get(report, "module"), "tracefs.tracepoints")));
 	EXPECT_TRUE(has_hint(report, "no-producers"));
@@ -41,14 +47,18 @@ TEST(a_user_is_told_what_is_out_of_reach)
 
 	start_afresh(&homes);
 	target = start_target("");
-	EXPECT_TRUE(has_hint(status(AS_NOBODY), "no-permission"));
-	result = kt_run(AS_NOBODY "ktrace enable blk");
+	become(NOBODY);
+	EXPECT_TRUE(has_hint(status(), "no-permission"));
+	result = kt_run("ktrace enable blk");
 	EXPECT_EQ(1, result.status);
 	EXPECT_CONTAINS(result.err, "no permission");
 
+	become(0);
 	ASSERT_EQ(0, chmod(KTRACE_HOMES_DEVICE, 0666));
-	EXPECT_TRUE(has_hint(status(AS_NOBODY), "hidden"));
-	result = kt_run(AS_NOBODY "ktrace enable -p %d blk", target.process.pid);
+	become(NOBODY);
+	EXPECT_TRUE(has_hint(status(), "hidden"));
+	result = kt_run("ktrace enable -p %d blk", target.process.pid);
+	become(0);
 	chmod(KTRACE_HOMES_DEVICE, 0600);
 	EXPECT_STRNE("", result.err);
 	EXPECT_STREQ(DEFAULTS, ask(&target, "fire"));
@@ -65,7 +75,7 @@ TEST(both_homes_are_switched_at_once)
 	add_rules(&homes, "blk", 0);
 	EXPECT_STREQ(BLK DEFAULTS, ask(&in_module, "fire"));
 	EXPECT_STREQ(BLK DEFAULTS, ask(&in_dir, "fire"));
-	EXPECT_TRUE(has_hint(status(""), "not-in-tracefs"));
+	EXPECT_TRUE(has_hint(status(), "not-in-tracefs"));
 	kt_finish(&in_module.process);
 	kt_finish(&in_dir.process);
 }
@@ -73,7 +83,7 @@ TEST(both_homes_are_switched_at_once)
 TEST(the_marker_works_without_the_module_and_never_doubles_its_lines)
 {
 	const char *count = "grep -c 'irq.*raise' /sys/kernel/tracing/trace";
-	const char *kvm = "/sys/kernel/tracing/events/kvm/enable";
+	const char *kvm = "/sys/kernel/tracing/events/kvm/kvm_entry/enable";
 
 	start_afresh(&homes);
 	kt_write_file("/sys/kernel/tracing/trace", "");
