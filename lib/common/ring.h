@@ -34,11 +34,11 @@ struct ktrace_ring_reader {
  * Hands over what was written up to @commit, a value of the ring's commit word. If the writer
  * overtakes it, it goes on to a later value. Returns 0 or what .take returned.
  */
-int ktrace_ring_copy(struct ktrace_ring_reader *reader, __u32 ring,
+int ktrace_ring_copy(struct ktrace_ring_reader *reader, __u32 index,
 		     struct ktrace_ring_cursor *cursor, __u64 commit);
 
 /* Moves a zeroed cursor past all that has been written, none of which then counts as lost. */
-void ktrace_ring_skip(struct ktrace_ring_reader *reader, __u32 ring,
+void ktrace_ring_skip(struct ktrace_ring_reader *reader, __u32 index,
 		      struct ktrace_ring_cursor *cursor);
 
 /* How many words a cursor is behind @commit. */

@@ -26,8 +26,7 @@ static bool rules_pass(const struct ktrace_rules *rules, const struct ktrace_rea
 	const struct ktrace_rule *rule = rules->data;
 	bool passes = !(rule->flags & KTRACE_RULE_ENABLE);
 
-	ktrace_rules_for_each(rule, rules)
-	{
+	ktrace_rules_for_each(rule, rules) {
 		struct ktrace_pattern pattern;
 
 		ktrace_pattern_split(&pattern, ktrace_rule_pattern(rule));

@@ -110,20 +110,20 @@ static int copy_options(struct ktrace_reader *reader, const struct ktrace_read_o
 	return options->rules ? 0 : -ENOMEM;
 }
 
-int ktrace_reader_new(struct ktrace_reader **result, const struct ktrace_read_options *options)
+int ktrace_reader_new(struct ktrace_reader **reader, const struct ktrace_read_options *options)
 {
-	struct ktrace_reader *reader = calloc(1, sizeof(*reader));
+	struct ktrace_reader *made = calloc(1, sizeof(*made));
 	int error;
 
-	*result = NULL;
-	if (!reader)
+	*reader = NULL;
+	if (!made)
 		return -ENOMEM;
-	reader->timeline.reader = reader;
-	error = options ? copy_options(reader, options) : 0;
+	made->timeline.reader = made;
+	error = options ? copy_options(made, options) : 0;
 	if (error)
-		ktrace_reader_free(reader);
+		ktrace_reader_free(made);
 	else
-		*result = reader;
+		*reader = made;
 	return error;
 }
 

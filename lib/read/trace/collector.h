@@ -50,7 +50,7 @@ struct ktrace_collector_totals {
 struct ktrace_collector;
 
 /* These return 0 or a negative errno, which may be the sink's. */
-int ktrace_collector_new(struct ktrace_collector **collector,
+int ktrace_collector_new(struct ktrace_collector **result,
 			 const struct ktrace_collector_config *config, struct ktrace_sink *sink);
 int ktrace_collector_look(struct ktrace_collector *collector);
 

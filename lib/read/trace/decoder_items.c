@@ -38,8 +38,8 @@ static int take_machine(struct ktrace_decoder *decoder, const struct ktrace_item
 
 static int take_timebase(struct ktrace_decoder *decoder, struct ktrace_scan *tail)
 {
-	decoder->timebase =
-		ktrace_catalog_string(decoder->catalog, ktrace_scan_string(tail), KTRACE_MAX_NAME);
+	decoder->timebase = ktrace_catalog_string(decoder->catalog, ktrace_scan_string(tail),
+						  KTRACE_MAX_NAME);
 	return decoder->timebase ? 0 : -ENOMEM;
 }
 

@@ -103,8 +103,8 @@ struct ktrace_decoder {
 };
 
 /* decoder_items.c */
-int ktrace_decoder_put(struct ktrace_sink *sink, const struct ktrace_item *item, const void *head,
-		       const void *tail);
+int ktrace_decoder_put(struct ktrace_sink *sink, const struct ktrace_item *item, const void *given,
+		       const void *bytes);
 void ktrace_decoder_give_clocks(struct ktrace_decoder *decoder);
 void ktrace_decoder_drop_author(struct ktrace_decoder *decoder, struct ktrace_author *author);
 

@@ -29,7 +29,7 @@ struct ktrace_recorder_totals {
 struct ktrace_recorder;
 
 /* These return a negative errno on failure. */
-int ktrace_recorder_new(struct ktrace_recorder **recorder,
+int ktrace_recorder_new(struct ktrace_recorder **result,
 			const struct ktrace_recorder_config *config);
 
 /* Copies what is new, and returns 1 if a limit has been reached. Call it every 10 ms or sooner. */

@@ -26,7 +26,7 @@ struct ktrace_selection {
 struct ktrace_selector;
 
 /* Events come from @encoder's catalog. The calls return 0, or -ENOMEM or the encoder's error. */
-int ktrace_selector_new(struct ktrace_selector **selector, const struct ktrace_selection *selection,
+int ktrace_selector_new(struct ktrace_selector **result, const struct ktrace_selection *selection,
 			struct ktrace_encoder *encoder);
 void ktrace_selector_free(struct ktrace_selector *selector);
 

@@ -25,7 +25,7 @@ struct ktrace_writer_config {
 struct ktrace_writer;
 
 /* These return 0 or a negative errno. After a failed write, all of them return its error. */
-int ktrace_writer_new(struct ktrace_writer **writer, const struct ktrace_writer_config *config);
+int ktrace_writer_new(struct ktrace_writer **result, const struct ktrace_writer_config *config);
 /* For a live recording, often: starts writing what has waited for 50 ms. */
 int ktrace_writer_tick(struct ktrace_writer *writer);
 /* Returns once all is written. */
