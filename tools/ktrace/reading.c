@@ -84,7 +84,7 @@ int cli_reading_open(struct cli_reading *reading, int count, char *const *paths)
 	    reading->since_is_relative == reading->until_is_relative)
 		cli_usage_error("--until is earlier than --since");
 	options.size = sizeof(options);
-	options.warn = cli_warn_callback;
+	options.warn = options.warn ?: cli_warn_callback;
 	options.flags |= (reading->since_is_relative ? KTRACE_READ_SINCE_RELATIVE : 0) |
 			 (reading->until_is_relative ? KTRACE_READ_UNTIL_RELATIVE : 0);
 	error = ktrace_reader_new(&reading->reader, &options);

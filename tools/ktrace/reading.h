@@ -29,7 +29,7 @@ enum {
 	"      --until TIME     only up to this time\n" CLI_INPUT_HELP
 /* clang-format on */
 
-/* Zeroed, it reads everything. The caller may set .options.flags. */
+/* Zeroed, it reads everything. The caller may set .options.flags and .options.warn. */
 struct cli_reading {
 	struct ktrace_read_options options;
 	struct cli_inputs inputs;
