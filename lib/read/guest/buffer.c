@@ -85,7 +85,7 @@ static void set_layout(struct ktrace_layout *layout, const struct ktrace_guest_h
 _Static_assert(sizeof(struct ktrace_guest_head) == sizeof(struct ktrace_head),
 	       "ktrace_ring_copy() finds the commit words by this size");
 
-int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **result, struct ktrace_catalog *catalog,
+int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **opened, struct ktrace_catalog *catalog,
 				int fd, __u64 offset)
 {
 	const struct ktrace_read_type *lost_type = ktrace_catalog_lost(catalog, KTRACE_READ_GUEST);
@@ -116,7 +116,7 @@ int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **result, struct ktra
 						      .take = take_piece,
 						      .room = KTRACE_GUEST_PAGE };
 	set_layout(&buffer->layout, &header);
-	*result = buffer;
+	*opened = buffer;
 	return 0;
 }
 
@@ -170,6 +170,8 @@ static bool refill(struct ktrace_guest_buffer *buffer, __u32 ring)
 
 	read_at(buffer, &lane->head, sizeof(lane->head),
 		sizeof(buffer->header) + ring * sizeof(lane->head));
+	if (ktrace_layout_ring_offset(&buffer->layout, ring) >= buffer->size)
+		return false;
 	buffer->filling = lane;
 	buffer->reader.buffer = lane->words;
 	return ktrace_ring_copy(&buffer->reader, ring, &lane->cursor, lane->head.commit);

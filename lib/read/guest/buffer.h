@@ -21,7 +21,7 @@ bool ktrace_guest_buffer_probe(const void *head, size_t length);
 int ktrace_guest_buffer_open(struct ktrace_guest_buffer **buffer, struct ktrace_catalog *catalog,
 			     int fd);
 /* The same for a buffer at @offset, as ktrace_guest_memory_find() gives it. */
-int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **buffer, struct ktrace_catalog *catalog,
+int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **opened, struct ktrace_catalog *catalog,
 				int fd, __u64 offset);
 void ktrace_guest_buffer_close(struct ktrace_guest_buffer *buffer);
 

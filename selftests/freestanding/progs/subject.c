@@ -5,6 +5,7 @@
  */
 #include <assert.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -175,13 +176,13 @@ QUIET void storm(void)
 	struct itimerval often = { { 0, 100 }, { 0, 100 } };
 	pthread_t second;
 
-	signal(SIGALRM, interrupt);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	pthread_create(&second, NULL, busy_cpu, (void *)1);
 	setitimer(ITIMER_REAL, &often, NULL);
 	busy_cpu(NULL);
 	pthread_join(second, NULL);
 	signal(SIGALRM, SIG_IGN);
-	printf("%llu\n", (unsigned long long)(written + interrupts));
+	printf("%" PRIu64 "\n", written + interrupts);
 }
 
 static int write_out(void *file, const void *data, size_t size)

@@ -47,7 +47,7 @@ KTRACE_GUEST_NOTRACE uint32_t cpu_index(void)
 }
 
 /* One shot at a time, so that a slow machine still gets to its work between ticks. */
-static void timer_tick(void)
+static __attribute__((no_caller_saved_registers)) void timer_tick(void)
 {
 	struct cpu *cpu = cpus[cpu_index()];
 
