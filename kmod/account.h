@@ -21,6 +21,7 @@ struct ktrace_account {
 	struct list_head holder_link;
 	u64 dead_bytes;
 	u64 evicted;
+	u32 nr_waiting;
 };
 
 struct ktrace_account *ktrace_account_get(kuid_t uid);

@@ -13,6 +13,9 @@
 /* Covers the bookkeeping, and bounds the number of dead producers. */
 #define MIN_COST SZ_64K
 
+/* Of one user. Bounds the time that a review holds the lock. */
+#define MAX_WAITING 256
+
 static unsigned int dead_mb = CONFIG_KTRACE_DEAD_MB;
 module_param(dead_mb, uint, 0644);
 MODULE_PARM_DESC(dead_mb, "Memory kept for dead producers, in MiB");
@@ -68,6 +71,7 @@ static bool unlist(struct ktrace_producer *producer)
 		return false;
 	producer->listed = false;
 	list_del_init(&producer->dead_link);
+	account->nr_waiting -= !producer->kept_bytes;
 	account->dead_bytes -= producer->kept_bytes;
 	total_bytes -= producer->kept_bytes;
 	if (!account->dead_bytes)
@@ -134,6 +138,14 @@ static bool make_room(struct ktrace_account *account, u64 bytes, struct list_hea
 	return true;
 }
 
+static bool may_wait(struct ktrace_producer *producer)
+{
+	if (producer->account->nr_waiting > MAX_WAITING)
+		return false;
+	/* Only a reader makes it worth waiting with what can never fit. */
+	return cost(producer) > user_budget() ? is_spared(producer) : is_in_grace(producer);
+}
+
 /* Keeps a waiting producer, evicts it or lets it wait. If kept, returns true with a reference. */
 static bool place(struct ktrace_producer *producer, struct list_head *victims)
 {
@@ -141,14 +153,14 @@ static bool place(struct ktrace_producer *producer, struct list_head *victims)
 	u64 bytes = cost(producer);
 
 	if (!make_room(account, bytes, victims)) {
-		/* Only a reader makes it worth waiting with what can never fit. */
-		if (bytes > user_budget() ? !is_spared(producer) : !is_in_grace(producer))
+		if (!may_wait(producer))
 			evict(producer, victims);
 		return false;
 	}
 	list_move_tail(&producer->dead_link, &account->dead);
 	list_move_tail(&account->holder_link, &holders);
 	producer->kept_bytes = bytes;
+	account->nr_waiting--;
 	account->dead_bytes += bytes;
 	total_bytes += bytes;
 	kref_get(&producer->ref);
@@ -215,6 +227,7 @@ void ktrace_dead_admit(struct ktrace_producer *producer)
 	mutex_lock(&dead_lock);
 	producer->grace_end = jiffies + READ_ONCE(grace_seconds) * HZ;
 	producer->listed = true;
+	producer->account->nr_waiting++;
 	list_add_tail(&producer->dead_link, &waiting);
 	ktrace_producer_set_dead(producer);
 	unlock_and_finish(place(producer, &victims) ? producer : NULL, &victims);

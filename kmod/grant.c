@@ -166,7 +166,8 @@ static int grants_add(struct ktrace_grants *grants, struct grant *newer, const s
 				grant_prune(grant, &newer->rules);
 		}
 		stamp = ktime_get_ns();
-		ktrace_rules_for_each(rule, &newer->rules) rule->stamp = stamp;
+		ktrace_rules_for_each(rule, &newer->rules)
+			rule->stamp = stamp;
 		list_add_tail(&newer->link, &grants->list);
 		error = 0;
 	}

@@ -38,7 +38,8 @@ static unsigned int nr_tracepoints;
 static u32 listen;
 
 static void poll_kvm(struct work_struct *work);
-static DECLARE_DEFERRABLE_WORK(poll_work, poll_kvm);
+/* Not deferrable: its timer would wait on an idle CPU while the program runs on another. */
+static DECLARE_DELAYED_WORK(poll_work, poll_kvm);
 
 static int follow_set(const char *value, const struct kernel_param *param)
 {

@@ -145,7 +145,8 @@ static u64 last_stamp(const struct ktrace_rules *rules)
 	const struct ktrace_rule *rule;
 	u64 stamp = 0;
 
-	ktrace_rules_for_each(rule, rules) stamp = rule->stamp;
+	ktrace_rules_for_each(rule, rules)
+		stamp = rule->stamp;
 	return stamp;
 }
 
