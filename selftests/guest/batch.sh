@@ -43,5 +43,8 @@ for ((n = 0; $# > 1; n++)); do
 	if [ $# -gt 1 ] && ! reset >>"$results/$n.out" 2>&1; then
 		echo 'Bail out! The module could not be reloaded afterwards' >>"$results/$n.out"
 	fi
+	if [ $# -le 1 ] && ! "$KTRACE_TEST_SRC/selftests/host/leaks.sh" >>"$results/$n.out" 2>&1; then
+		echo 'Bail out! The scan for leaks by this boot failed' >>"$results/$n.out"
+	fi
 	echo $status >"$results/$n.status"
 done

@@ -161,9 +161,12 @@ def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
     program, *machine = guest.architecture.qemu
     words = [word for word in (*guest.architecture.cmdline, *CMDLINE, *guest.cmdline)
              if not word.startswith("-") and f"-{word}" not in guest.cmdline]
+    # With a thread a CPU, QEMU 7.2 can run a stale breakpoint of code that the kernel has just
+    # patched. The debug kernel's tests switch tracepoints often enough to meet that.
+    threads = "single" if guest.kernel.startswith("debug") else "multi"
     export = "local,security_model=none,multidevs=remap"
     return [
-        find_program(program), *machine, "-accel", "tcg,thread=multi",
+        find_program(program), *machine, "-accel", f"tcg,thread={threads}",
         "-smp", str(guest.cpus), "-m", guest.memory,
         "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{share}/console",
         "-kernel", str(guest.image), "-initrd", str(initramfs),

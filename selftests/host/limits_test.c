@@ -149,4 +149,20 @@ TEST(dead_producers_count_for_64_kib_at_least)
 	EXPECT_EQ(16, list.count);
 }
 
+TEST(dead_producers_that_wait_for_room)
+{
+	int device = kt_device();
+	struct ktrace_list_args list = { .size = sizeof(list) };
+
+	kt_parameter("user_dead_mb", "0");
+	for (int i = 0; i < 258; i++) {
+		struct kt_producer producer = kt_attach(device, 0);
+
+		ASSERT_GE(kt_open_reader(device, producer.info.id), 0);
+		kt_detach(&producer);
+	}
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_LIST, &list));
+	EXPECT_EQ(256, list.count);
+}
+
 TEST_HARNESS_MAIN

@@ -57,4 +57,15 @@ TEST(a_restarted_vm_survives_its_predecessors_rings)
 	EXPECT_EQ(0, rmdir(CGROUP));
 }
 
+TEST(a_forgotten_producer_holds_no_memory_though_it_is_open)
+{
+	int device = kt_device();
+	uint64_t id = kt_leave_dead(device, 0, 16 * KT_MIB);
+	int64_t before = kt_free_bytes();
+
+	ASSERT_GE(kt_open_reader(device, id), 0);
+	ASSERT_EQ(0, kt_forget(device, id));
+	EXPECT_GT(kt_free_bytes() - before, (int64_t)(12 * KT_MIB));
+}
+
 TEST_HARNESS_MAIN

@@ -49,6 +49,25 @@ void kt_parameter(const char *name, const char *value)
 	kt_write_file(kt_format("/sys/module/ktrace/parameters/%s", name), value);
 }
 
+static int64_t sum_after(const char *text, const char *label)
+{
+	int64_t sum = 0;
+
+	while ((text = strstr(text, label))) {
+		text += strlen(label);
+		sum += strtol(text, NULL, 10);
+	}
+	return sum;
+}
+
+/* MemFree leaves out the pages on the CPUs' own lists, which can be many megabytes. */
+int64_t kt_free_bytes(void)
+{
+	char *zones = kt_read_file("/proc/zoneinfo", NULL);
+
+	return (sum_after(zones, "pages free") + sum_after(zones, " count:")) * getpagesize();
+}
+
 int kt_ioctl(int fd, unsigned long request, void *args)
 {
 	int result = ioctl(fd, request, args);

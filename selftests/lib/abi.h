@@ -23,6 +23,8 @@ struct kt_producer {
 int kt_device(void);
 int kt_device_open(void);
 void kt_parameter(const char *name, const char *value);
+/* The free memory of the whole machine. */
+int64_t kt_free_bytes(void);
 int kt_ioctl(int fd, unsigned long request, void *args);
 
 struct ktrace_status_args kt_status(int device);
