@@ -1,24 +1,27 @@
 # SPDX-License-Identifier: MIT
-# A benchmark is NAME.py, or NAME_bench.c linked with the shared libktrace. Each is given the build
-# folder, compares its cases in one run, and fails only if the events were not really recorded.
-# A build.mk adds what a benchmark runs with BENCH_HELPERS +=.
+# A benchmark is an executable NAME.py here. It is given the build folder, compares its cases in one
+# run, shows them through results.py, and fails only if the events were not really recorded. It may
+# run what is in progs/, and what a build.mk adds with BENCH_HELPERS +=.
 
-BENCH_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/bench/*_bench.c))
-BENCH_SCRIPTS := $(shell find selftests/bench -maxdepth 1 -name '*.py' -perm -u+x | sort)
-BENCH_PICKED := $(strip $(foreach bench,$(BENCH_PROGRAMS) $(BENCH_SCRIPTS),\
-	$(if $(or $(if $(B),,all),$(strip $(foreach name,$(B),$(findstring $(name),$(notdir $(bench)))))),\
-	$(bench))))
+BENCHMARKS := $(shell find selftests/bench -maxdepth 1 -name '*.py' -perm -u+x | sort)
+BENCH_PROGS := $(patsubst %.c,$(O)/%,$(wildcard selftests/bench/progs/*.c))
 
-$(foreach bench,$(BENCH_PROGRAMS),$(call program,$(bench),\
-	$(call objects,$(bench:$(O)/%=%.c)) $(O)/libktrace.so $(O)/libktrace-read.a))
-$(BENCH_PROGRAMS): private LIBS += -L$(O) -Wl,-rpath,$(abspath $(O)) -lktrace $(READ_LIBS)
+# The figures are for the shared library.
+$(call flags,selftests/bench/progs/events.c,-Iselftests/bench/progs)
+$(O)/selftests/bench/progs/events: $(O)/libktrace.so $(O)/libktrace-read.so
+$(O)/selftests/bench/progs/events: private link = $(CC) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) \
+	-L$(O) -Wl,-rpath,$(abspath $(O)) -lktrace -lktrace-read \
+	$(call pkg_libs,lttng-ust)
 
 .PHONY: bench bench-programs
 HELP += bench 'set up and run the benchmarks; B=NAME picks some'
 bench:
-	$(Q)$(call setup,build bench)
+	$(Q)$(call setup,build guest test bench,source $(K))
 	$(Q)$(MAKE) $(PARALLEL) bench-programs
-	$(Q)set -e; for bench in $(BENCH_PICKED); do $$bench $(O); echo; done
+	$(Q)set -e; export BENCH_JSON=$(abspath $(O))/bench.json; : >$$BENCH_JSON; \
+		for bench in $(if $(B),$(B:%=selftests/bench/%.py),$(BENCHMARKS)); do \
+			python3 -B $$bench $(abspath $(O)); echo; \
+		done; echo "The same as JSON lines: $(O)/bench.json"
 
-bench-programs: user $(filter $(BENCH_PROGRAMS),$(BENCH_PICKED)) $$(BENCH_HELPERS)
+bench-programs: user $$(O)/kmod/$$(K)/ktrace.ko $(BENCH_PROGS) $$(BENCH_HELPERS)
 	@:

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-K := $(lastword $(KERNELS))
+K = $(lastword $(KERNELS))
 GUEST = python3 -B selftests/guest/guest.py --build $(O) --kernel $(K)
 
 .PHONY: guest guest-programs
@@ -10,6 +10,6 @@ guest:
 	$(Q)$(MAKE) $(PARALLEL) guest-programs
 	$(if $(value CMD),$(Q)$(GUEST) -- bash -c '$(subst ','\'',$(value CMD))')
 
-guest-programs: user $(O)/kmod/$(K)/ktrace.ko
+guest-programs: user $(O)/kmod/$$(K)/ktrace.ko
 	@:
 unexport CMD
