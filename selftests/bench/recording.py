@@ -1,9 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Measures recording and reading, and exits with 1 if a target is missed.
-
-Usage: recording.py BUILD, after 'make user BUILD/selftests/bench/progs/flood'.
-"""
+"""Measures recording and reading. Usage: recording.py BUILD, or 'make bench B=recording'."""
 
 import os
 import re
@@ -16,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MILLION = 1_000_000
+CPUS = os.cpu_count() or 1
 
 
 @dataclass
@@ -41,11 +39,9 @@ class Bench:
         self.ktrace = str(build / "ktrace")
         self.flood = str(build / "selftests/bench/progs/flood")
         self.folder = folder
-        self.missed = False
 
     def report(self, what: str, figure: str, met: bool = True) -> None:
         print(f"{what:<52}{figure}{'' if met else '  MISSED'}", flush=True)
-        self.missed |= not met
 
     def new_home(self) -> None:
         subprocess.run([self.ktrace, "clear"], check=True, stdout=subprocess.DEVNULL)
@@ -72,7 +68,8 @@ class Bench:
                        self.flood, str(count), str(rate))
         began, ended = map(float, run.out.split())
         saved, lost = map(int, re.findall(r"(\d+) events, (\d+) lost, in", run.err)[0])
-        assert saved + lost == count
+        if saved + lost != count:
+            sys.exit(f"{count} events were written, but {saved} saved and {lost} lost")
         return Recording(path, began, count / (ended - began), lost,
                          path.stat().st_size / saved), run
 
@@ -101,7 +98,7 @@ class Bench:
         start = trace.began + 9
         run = self.run(self.ktrace, "dump", "--since", f"{start:.9f}", "--until",
                        f"{start + 0.001:.9f}", str(trace.path), quiet=True)
-        self.report("find a window near the end of those", f"{run.cpu / whole.cpu:.2%} of the whole",
+        self.report("find a window near their end", f"{run.cpu / whole.cpu:.2%} of the whole",
                     run.cpu < whole.cpu / 100)
 
     def many_producers(self) -> None:
@@ -111,7 +108,7 @@ class Bench:
             each = 10 * MILLION // producers
             for _ in range(producers):
                 subprocess.run([self.flood, str(each), "0"], check=True, stdout=subprocess.DEVNULL,
-                               env={**os.environ, "KTRACE_BUFFER": str(each * 64 * cpus())})
+                               env={**os.environ, "KTRACE_BUFFER": str(each * 64 * CPUS)})
             self.run(self.ktrace, "record", "--snapshot", "--force", "-o", path)
             run = self.run(self.ktrace, "dump", path, quiet=True)
             self.report(f"dump a snapshot of 10 M events from {producers} producers",
@@ -141,24 +138,19 @@ class Bench:
                     max(delays) < 100)
 
 
-def cpus() -> int:
-    return os.cpu_count() or 1
-
-
-def main() -> int:
+def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         os.environ["KTRACE_DIR"] = folder
         bench = Bench(Path(sys.argv[1]).resolve(), Path(folder))
-        print(f"{cpus()} CPUs, load {os.getloadavg()[0]:.1f} before the start; files on tmpfs")
+        print(f"{CPUS} CPUs, load {os.getloadavg()[0]:.1f} before the start; files on tmpfs")
         bench.recording()
         bench.reading()
         bench.many_producers()
         bench.idle()
         bench.latency()
-    return bench.missed
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

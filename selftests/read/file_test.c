@@ -93,7 +93,7 @@ static struct image record_ticks(void)
 
 TEST(files_of_format_1_open_for_ever)
 {
-	static const char *const names[] = { "raw", "decoded" };
+	static const char *const names[] = { "raw", "decoded", "compressed" };
 	size_t i, j;
 
 	for (i = 0; i < ARRAY_SIZE(names); i++) {

@@ -132,7 +132,7 @@ TEST(a_wild_time_holds_nothing_up)
 	EXPECT_TRUE(has_ticks(events, 0, 3));
 	EXPECT_EQ(at(events, 0, "ts"), at(events, 2, "ts"));
 	EXPECT_TRUE(json_is_true(kt_get(json_array_get(events, 1), "restamped")));
-	EXPECT_EQ(fake.time, at(events, 3, "ts"));
+	EXPECT_EQ((int64_t)fake.time, at(events, 3, "ts"));
 }
 
 TEST(wild_clock_samples_move_nobody_else)
@@ -176,7 +176,7 @@ TEST(a_file_of_an_earlier_boot_comes_first)
 	EXPECT_TRUE(json_is_true(kt_get(json_array_get(events, 1), "other_boot")));
 	EXPECT_GT(1000000, kt_u64(json_array_get(events, 1), "ts") - born.monotonic);
 	EXPECT_GT(1000000, kt_u64(json_array_get(events, 1), "realtime") - born.realtime);
-	EXPECT_GT(kt_now_ns(), at(events, 2, "ts"));
+	EXPECT_GT((int64_t)kt_now_ns(), at(events, 2, "ts"));
 	EXPECT_EQ(NULL, kt_get(json_array_get(events, 2), "restamped"));
 	EXPECT_TRUE(has_ticks(kt_dump("raw"), 0, 1));
 	EXPECT_TRUE(has_ticks(kt_dump("decoded"), 0, 1));
