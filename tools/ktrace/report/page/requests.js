@@ -40,32 +40,35 @@ function stagesTable(request) {
 function gapEvents(gap) {
 	const edges = [gap.before[gap.before.length - 1], gap.after[0]];
 	const inside = [...gap.inside];
-	const name = event => event.name + (/^(begin|end)$/.test(event.kind) ? ` ${event.kind}` : '');
+	const name = event =>
+		event.name + (/^(begin|end)$/.test(event.kind) ? ` ${event.kind}` : '');
 	const ofEvent = show => row => row.name === undefined ? '' : show(row);
-	const rowStyle = row => inside.includes(row) ? 'inside' : edges.includes(row) ? 'culprit' : '';
+	const rowStyle = row =>
+		inside.includes(row) ? 'inside' : edges.includes(row) ? 'culprit' : '';
 
 	if (gap.omitted)
 		inside.splice(inside.length / 2, 0, { text: `(${count(gap.omitted)} more)` });
 	return [
-		element('h3', '',
-			`Largest gap: ${micros(gap.duration)} µs, between ${gap.from} and ${gap.to}`),
+		element('h3', '', `Largest gap: ${micros(gap.duration)} µs, `,
+			`between ${gap.from} and ${gap.to}`),
 		table([
 			{ show: ofEvent(event => `+${micros(event.offset)} µs`) },
 			{ style: 'left', show: ofEvent(threadName) },
 			{ style: 'left', show: ofEvent(name) },
 			{ style: 'left', show: event => event.text },
-		], [...gap.before, ...inside, ...gap.after], { rowStyle, style: 'events', bare: true }),
+		], [...gap.before, ...inside, ...gap.after],
+		{ rowStyle, style: 'events', bare: true }),
 	];
 }
 
 function requestDetails(request) {
+	const { text } = request.first;
 	const began = `It began at ${(Math.floor(request.ts / 1e3) / 1e6).toFixed(6)}`;
 
 	return element('div', '',
 		element('div', 'verdict', element('strong', '', request.headline),
 			element('p', '', request.verdict),
-			element('p', 'hint', request.first.text ? `${began}: ${request.first.text}` :
-				`${began}.`)),
+			element('p', 'hint', text ? `${began}: ${text}` : `${began}.`)),
 		stagesTable(request), request.timeline ? timeline(request) : null,
 		request.gap ? gapEvents(request.gap) : null);
 }

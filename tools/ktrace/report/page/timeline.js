@@ -81,8 +81,9 @@ function spanLanes(spans) {
 }
 
 function eventLane(events) {
-	const place = ([at, name, text]) =>
-		({ from: at, until: at, tip: `${name} ${text}\nat ${micros(at)} µs`, color: 'ink' });
+	const place = ([at, name, text]) => ({
+		from: at, until: at, tip: `${name} ${text}\nat ${micros(at)} µs`, color: 'ink',
+	});
 
 	return { note: 'events', height: THIN_LANE + 3, items: events.map(place) };
 }
@@ -178,7 +179,8 @@ class Chart {
 		while (length > 0 && pen.measureText(text.slice(0, length)).width > room - 8)
 			length--;
 		if (length === text.length || length > 2)
-			pen.fillText(length < text.length ? `${text.slice(0, length)}…` : text, x, y);
+			pen.fillText(text.slice(0, length) + (length < text.length ? '…' : ''),
+				x, y);
 	}
 
 	drawAxis() {
@@ -304,8 +306,8 @@ function timeline(request) {
 	const { from, until, omitted } = request.timeline;
 	const view = element('span', 'hint view');
 	const chart = new Chart(request, (start, end) => {
-		view.textContent = `${duration(end - start)} in view. Scroll to zoom, drag to pan, ` +
-			'double-click to fit.' +
+		view.textContent = `${duration(end - start)} in view. ` +
+			'Scroll to zoom, drag to pan, double-click to fit.' +
 			(omitted ? ` ${count(omitted)} small items are left out.` : '');
 	});
 	const { gap } = request;
