@@ -11,7 +11,7 @@ $(call flags,$(VMM_DIR)/guest,$$(FREESTANDING_FLAGS) -pg -mfentry -fno-inline \
 	-fno-optimize-sibling-calls)
 $(O)/ktrace-sample-guest: $(call objects,$(wildcard $(VMM_DIR)/guest/*.c)) $(O)/libktrace-guest.a
 	$(call say,LD)
-	$(Q)$(CC) -nostdlib -static -no-pie -Wl,-Ttext-segment=0x100000,-e,guest_start -o $@ $^
+	$(Q)$(CC) -nostdlib -static -Wl,-Ttext-segment=0x100000,-e,guest_start -o $@ $^
 USER_TARGETS += $(O)/ktrace-sample-vmm $(O)/ktrace-sample-guest
 endif
 
