@@ -22,8 +22,7 @@ static int rename_if_free(const char *from, const char *to)
 	return rename(from, to) ? -errno : 0;
 }
 
-/* To PATH.old, PATH.old2 and so on. A symbolic link stays, and its target moves. */
-static int move_aside(const char *given)
+int cli_move_aside(const char *given)
 {
 	struct stat link;
 	char *path = !lstat(given, &link) && S_ISLNK(link.st_mode) ? realpath(given, NULL) :
@@ -54,7 +53,7 @@ static int create(const char *path, bool force)
 	int fd;
 
 	if (!force && !stat(path, &old) && S_ISREG(old.st_mode) && old.st_size) {
-		fd = move_aside(path);
+		fd = cli_move_aside(path);
 		if (fd)
 			return fd;
 	}

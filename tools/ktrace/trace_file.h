@@ -18,4 +18,10 @@ int cli_trace_file_open(struct cli_trace_file *file, const char *path, bool forc
 /* Returns 0 or a negative errno: some file systems report a full disk only now. */
 int cli_trace_file_close(struct cli_trace_file *file);
 
+/*
+ * Renames it to PATH.old, PATH.old2 and so on, with a note. A symbolic link stays, and its target
+ * moves. Returns 0, or a negative errno after a message.
+ */
+int cli_move_aside(const char *given);
+
 #endif
