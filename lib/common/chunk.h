@@ -115,6 +115,13 @@ enum ktrace_blob_kind {
 	KTRACE_BLOB_KINDS_ = 4,
 };
 
+/* KTRACE_BLOB_SYMBOLS is a run of these, each followed by a name and a source file, with NULs. */
+struct ktrace_blob_symbol {
+	__u64 word; /* as calls and returns hold it */
+	__u32 size; /* of all this, with zeros up to a multiple of 8 bytes */
+	__u32 line;
+};
+
 #define KTRACE_BLOB_MAX_PART (1U << 20)
 
 /* The tail replaces or extends a run of bytes that belongs to a producer. */

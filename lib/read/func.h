@@ -5,12 +5,15 @@
 
 #include "catalog.h"
 #include "common/chunk.h"
+#include "symbols/namer.h"
 
 /* Zeroed, it is empty. */
 struct ktrace_functions {
 	struct ktrace_bytes blobs[KTRACE_BLOB_KINDS_]; /* as the trace gave them: untrusted */
-	bool blobs_changed; /* set by whoever changes them */
-	struct ktrace_map types[2]; /* of calls and of returns, by address */
+	struct ktrace_map types[2]; /* of calls and of returns, by function word */
+	struct ktrace_map symbols; /* 1 + an offset in their blob, by function word */
+	size_t indexed; /* bytes of that blob */
+	struct ktrace_namer namer; /* for traces that carry no symbols */
 };
 
 /* A call or a return. */

@@ -17,6 +17,8 @@
 #define DEVICE "/dev/ktrace"
 #define MISC_MAJOR 10
 
+const struct ktrace_function_hooks *ktrace_function_hooks;
+
 static const char *attach_error(int err, bool is_module)
 {
 	if (is_module && (err == -EDQUOT || err == -ENOSPC))
@@ -116,6 +118,8 @@ static void begin_tracing(void)
 	if (ktrace_setting_is_on("KTRACE_PREFAULT"))
 		ktrace_memory_prefault();
 	ktrace_sites_register_all();
+	if (ktrace_function_hooks)
+		ktrace_function_hooks->attached();
 }
 
 static int attach_first(bool is_private)

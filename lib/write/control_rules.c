@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/function_rules.h"
 #include "common/glob.h"
 #include "common/nearest.h"
 #include "control.h"
@@ -25,6 +26,8 @@ static const char *judge(const struct ktrace_rule *rule)
 	struct ktrace_desc desc;
 	__u32 id;
 
+	if (ktrace_function_hooks && ktrace_is_function_rule(ktrace_rule_pattern(rule)))
+		return NULL;
 	ktrace_pattern_split(&pattern, ktrace_rule_pattern(rule));
 	for (id = KTRACE_ID_FIRST; id < ktrace_end_of_ids(); id++) {
 		if (!describe_switchable(id, &desc) ||

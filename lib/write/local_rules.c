@@ -69,6 +69,14 @@ __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules)
 	return 1;
 }
 
+void ktrace_copy_tool_rules(struct ktrace_rules *rules)
+{
+	if (ktrace_copy_rules(KTRACE_AREA_TOOL_RULES, rules) >= 2 || !inherited.bytes)
+		return;
+	rules->bytes = ktrace_min(inherited.bytes, rules->room);
+	memcpy(rules->data, inherited.data, rules->bytes);
+}
+
 static bool describe(struct ktrace_switchboard *board, __u32 id, struct ktrace_desc *desc)
 {
 	const struct ktrace_schema *schema;

@@ -77,6 +77,7 @@ static bool is_span(const struct ktrace_site *site)
 static void as_text(const struct ktrace_site *site, const struct ktrace_draft *draft)
 {
 	bool has_lead = ktrace_site_has_lead(site);
+	char function[KTRACE_MAX_NAME + 1];
 	struct ktrace_desc desc;
 	struct ktrace_occurrence occurrence = {
 		.desc = &desc,
@@ -91,6 +92,10 @@ static void as_text(const struct ktrace_site *site, const struct ktrace_draft *d
 	}
 	if (!describe(site, event, &desc))
 		return;
+	if (site->kind >= KTRACE_KIND_CALL && ktrace_function_hooks) {
+		ktrace_function_hooks->name(occurrence.id, function, sizeof(function));
+		desc.name = function;
+	}
 	if (ktrace_tracefs_listeners())
 		to_tracefs(event, &occurrence);
 	if (ktrace_load(&ktrace_line_backends))

@@ -120,6 +120,16 @@ static inline __u32 ktrace_end_of_ids(void)
 
 /* local_rules.c; it serves with the module too, which mirrors both lists. */
 __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules);
+/* The tools' rules that are in force, which are those found at attach until a tool has been here. */
+void ktrace_copy_tool_rules(struct ktrace_rules *rules);
+
+/* attach.c: set by the function hooks, if they are linked. */
+struct ktrace_function_hooks {
+	void (*attached)(void); /* to a new producer; the lock is held */
+	void (*name)(__u64 word, char *name, size_t room); /* async-signal-safe */
+};
+
+extern const struct ktrace_function_hooks *ktrace_function_hooks KTRACE_HIDDEN;
 
 /* device.c */
 extern const struct ktrace_store ktrace_device_store KTRACE_HIDDEN;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "rules.h"
 #include "cli.h"
+#include "common/function_rules.h"
 #include "common/glob.h"
 #include "common/nearest.h"
 #include "common/rules_text.h"
@@ -121,6 +122,10 @@ static enum reach reach_in(const struct ktrace_rule *rule, const struct ktrace_s
 	for (id = 0; id < stock->schemas.end; id++) {
 		const struct ktrace_desc *desc = switchable(stock, id);
 
+		/* One site stands for all functions, whose names only the program knows. */
+		if (desc && desc->kind == KTRACE_KIND_CALL &&
+		    ktrace_is_function_rule(ktrace_rule_pattern(rule)))
+			return REACHES_EVENT;
 		if (!desc ||
 		    !ktrace_pattern_match(&pattern, desc->category, desc->name, desc->file))
 			continue;

@@ -115,8 +115,8 @@ enum ktrace_event_kind {
 	KTRACE_KIND_FLOW_STEP = 7,
 	KTRACE_KIND_FLOW_END = 8,
 	KTRACE_KIND_GATE = 9, /* never recorded: on while any event of its category is */
-	KTRACE_KIND_CALL = 10, /* a function's entry; adds the function's address */
-	KTRACE_KIND_RETURN = 11, /* a function's exit; adds the same address */
+	KTRACE_KIND_CALL = 10, /* a function's entry; adds a function word */
+	KTRACE_KIND_RETURN = 11, /* a function's exit; adds the same word */
 	KTRACE_KIND_COUNT_
 };
 
@@ -147,6 +147,7 @@ enum ktrace_field_type {
 #define KTRACE_SCHEMA_VCPU (1U << 2) /* field 0 is a vCPU index; switched for each vCPU */
 #define KTRACE_SCHEMA_BRACES (1U << 3) /* the format is Rust's, not printf's */
 #define KTRACE_SCHEMA_ASYNC (1U << 4) /* a span that is declared to end on any thread */
+#define KTRACE_SCHEMA_ENTRY_ONLY KTRACE_SCHEMA_ASYNC /* on a call: no return will follow */
 #define KTRACE_SCHEMA_FLAGS_ 0x1f
 
 struct ktrace_schema {
@@ -172,6 +173,33 @@ struct ktrace_identity {
 	__u32 pid; /* writer: stored last */
 	__u32 reserved[3];
 	char comm[16]; /* writer */
+};
+
+/*
+ * Loaded objects
+ *
+ * KTRACE_AREA_OBJECTS holds one entry after another, for the files whose functions are traced. A writer
+ * claims the next by setting its size, fills it in, and then moves .object_bytes past it. The file's
+ * NUL-terminated path follows the struct, padded with zeros to a multiple of KTRACE_OBJECT_ALIGN.
+ *
+ * A function word is an entry's number above an address in the function, as the linker assigned it in
+ * that file. With number 0 the file is unknown, and the address is the one in memory.
+ */
+#define KTRACE_OBJECT_ALIGN 64
+#define KTRACE_MAX_BUILD_ID 40
+#define KTRACE_MAX_OBJECT_NUMBER 0xffff
+#define KTRACE_OBJECT_NUMBER(offset) (1 + (offset) / KTRACE_OBJECT_ALIGN)
+#define KTRACE_OBJECT_OFFSET(number) ((__u64)((number)-1) * KTRACE_OBJECT_ALIGN)
+#define KTRACE_FUNCTION_ADDRESS_BITS 48
+#define KTRACE_FUNCTION_ADDRESS(word) ((word) & ((1ULL << KTRACE_FUNCTION_ADDRESS_BITS) - 1))
+#define KTRACE_FUNCTION_OBJECT(word) ((__u32)((word) >> KTRACE_FUNCTION_ADDRESS_BITS))
+
+struct ktrace_loaded_object {
+	__u32 size; /* of all this, path and padding included */
+	__u32 id_length;
+	__u8 id[KTRACE_MAX_BUILD_ID]; /* the GNU build ID */
+	__u64 file_size; /* these two only for a file that has none; 0 if unknown */
+	__u64 file_time; /* of its last change, in ns since the epoch */
 };
 
 /*
@@ -206,7 +234,7 @@ enum ktrace_area_id {
 	KTRACE_AREA_OWN_RULES, /* owner: a ktrace_rule_list that the program asked for */
 	KTRACE_AREA_TOOL_RULES, /* tool: a ktrace_rule_list of the tools' rules that apply here */
 	KTRACE_AREA_OBJECTS, /* writer: loaded objects, for function tracing */
-	KTRACE_AREA_FILTERS, /* tool, through pwrite: function filters */
+	KTRACE_AREA_FILTERS, /* tool, through pwrite: reserved */
 	KTRACE_AREA_HEADS, /* struct ktrace_head by ring */
 	KTRACE_AREA_CPU_RINGS, /* writer */
 	KTRACE_AREA_SPARE_RINGS, /* writer */
@@ -285,7 +313,7 @@ struct ktrace_header {
 	__u32 nr_identities; /* writer: entries handed out, from 1 on; may pass the limit */
 	__u32 notices; /* writer: KTRACE_NOTICE_* */
 	__u64 span_batches; /* writer: batches of span serial numbers handed out */
-	__u64 unclaimed; /* writer: records lost because no spare ring was free */
+	__u64 unclaimed; /* writer: records lost for want of a spare ring or a hook's room */
 	__u64 unclaimed_time; /* writer: the last such record's time */
 	__u32 rules_lock; /* writer, files only: held to change KTRACE_AREA_OWN_RULES */
 	__u32 object_bytes; /* writer: used in KTRACE_AREA_OBJECTS */

@@ -261,7 +261,6 @@ static int take_blob(struct ktrace_author *author, const struct ktrace_item_blob
 	blob->length = item->offset;
 	error = ktrace_bytes_add(blob, tail->at, scan_left(tail));
 	blob->length = ktrace_max(blob->length, old_length);
-	author->functions.blobs_changed = true;
 	return error;
 }
 

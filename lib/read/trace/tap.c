@@ -33,7 +33,10 @@ static int take_piece(struct ktrace_ring_reader *rings, struct ktrace_item_piece
 		      const __u64 *words)
 {
 	struct ktrace_tap *tap = (struct ktrace_tap *)rings;
+	int error = ktrace_tap_send_symbols(tap, words, piece->words);
 
+	if (error)
+		return error;
 	piece->producer = tap->number;
 	tap->shared->events += piece->count;
 	tap->shared->lost += piece->lost;
@@ -200,6 +203,8 @@ int ktrace_tap_copy(struct ktrace_tap *tap)
 void ktrace_tap_clear(struct ktrace_tap *tap)
 {
 	ktrace_map_clear(&tap->lanes, free);
+	ktrace_map_clear(&tap->named, NULL);
+	ktrace_bytes_clear(&tap->objects);
 	ktrace_bytes_clear(&tap->schemas.flags);
 	ktrace_bytes_clear(&tap->identities.flags);
 }

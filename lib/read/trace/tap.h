@@ -6,6 +6,7 @@
 #include "common/ring.h"
 #include "read/host/homes.h"
 #include "read/map.h"
+#include "read/symbols/namer.h"
 #include "sink.h"
 
 #define KTRACE_TAP_BUFFER (256U << 10)
@@ -23,6 +24,7 @@ struct ktrace_tap_shared {
 	__u64 unclaimed; /* the part of .lost that found no spare ring */
 	__u64 buffer[KTRACE_TAP_BUFFER / 8];
 	struct ktrace_bytes heads;
+	struct ktrace_namer namer;
 };
 
 /* Which entries of an append-only table have been sent. Entries may be filled out of order. */
@@ -43,7 +45,10 @@ struct ktrace_tap {
 	struct ktrace_sent schemas;
 	size_t schema_bytes;
 	struct ktrace_sent identities;
-	__u32 object_bytes;
+	struct ktrace_bytes objects;
+	__u32 function_events[2]; /* the IDs of calls and of returns, or 0 */
+	struct ktrace_map named; /* the function words whose symbols have been sent */
+	__u64 symbol_bytes;
 	unsigned int renames;
 	char instance[KTRACE_MAX_INSTANCE + 1];
 };
@@ -60,5 +65,9 @@ void ktrace_tap_clear(struct ktrace_tap *tap);
 
 /* tap_names.c: sends all that records refer to, as far as it is new. */
 int ktrace_tap_send_names(struct ktrace_tap *tap);
+int ktrace_tap_send_objects(struct ktrace_tap *tap);
+
+/* tap_symbols.c: sends the names of the functions that these records are the first to mention. */
+int ktrace_tap_send_symbols(struct ktrace_tap *tap, const __u64 *words, __u32 count);
 
 #endif

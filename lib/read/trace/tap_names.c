@@ -67,6 +67,8 @@ static int send_schema(struct ktrace_tap *tap, __u32 id, const void *entry)
 	    tap->schema_bytes > MAX_SCHEMA_BYTES)
 		return 0;
 	tap->schema_bytes += size;
+	if (desc.kind == KTRACE_KIND_CALL || desc.kind == KTRACE_KIND_RETURN)
+		tap->function_events[desc.kind == KTRACE_KIND_RETURN] = id;
 	return ktrace_sink_put(tap->shared->sink, SCHEMA, &item, schema, size);
 }
 
@@ -135,24 +137,36 @@ static int send_table(struct ktrace_tap *tap, const struct table *table, struct 
 	return error;
 }
 
+/* The shared buffer may hold records now, so this reads into the tap's own copy. */
 static int send_objects(struct ktrace_tap *tap, __u32 used)
 {
 	__u32 end = ktrace_min(used, tap->rings.layout->areas[KTRACE_AREA_OBJECTS].size);
 	int error = 0;
 
-	while (!error && tap->object_bytes < end) {
+	while (!error && tap->objects.length < end) {
 		const struct ktrace_item_blob item = { tap->number, KTRACE_BLOB_OBJECTS,
-						       tap->object_bytes };
-		__u32 length = ktrace_min(end - tap->object_bytes, sizeof(tap->shared->buffer));
+						       tap->objects.length };
+		__u32 length = ktrace_min(end - item.offset, KTRACE_TAP_BUFFER);
+		void *part = ktrace_bytes_reserve(&tap->objects, length);
 
-		if (ktrace_view_read_area(&tap->view, KTRACE_AREA_OBJECTS, tap->shared->buffer,
-					  length, item.offset))
+		if (!part)
+			return -ENOMEM;
+		if (ktrace_view_read_area(&tap->view, KTRACE_AREA_OBJECTS, part, length,
+					  item.offset))
 			break;
-		tap->object_bytes += length;
-		error = ktrace_sink_put(tap->shared->sink, BLOB, &item, tap->shared->buffer,
-					length);
+		tap->objects.length += length;
+		error = ktrace_sink_put(tap->shared->sink, BLOB, &item, part, length);
 	}
 	return error;
+}
+
+int ktrace_tap_send_objects(struct ktrace_tap *tap)
+{
+	struct ktrace_header header;
+
+	ktrace_view_header(&tap->view, &header);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return send_objects(tap, header.object_bytes);
 }
 
 int ktrace_tap_send_names(struct ktrace_tap *tap)
