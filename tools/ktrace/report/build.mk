@@ -11,5 +11,5 @@ LINT_TARGETS += $$(if $$(call lint_files,*.js *.css),lint-page)
 lint-page:
 	$(call say,ESLINT,$(REPORT_PAGE))
 	$(Q)NODE_PATH=/usr/share/nodejs eslint -f unix --no-eslintrc -c $(REPORT_PAGE)/.eslintrc.json \
-		$(REPORT_PAGE) tools/lint/css.js
+		$(REPORT_PAGE) tools/lint/css.js selftests/report/probe.js
 	$(Q)NODE_PATH=/usr/share/nodejs node tools/lint/css.js $(REPORT_PAGE)/page.css

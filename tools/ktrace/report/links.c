@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "links.h"
 
-#define OPEN_BUDGET (48U << 20)
+#define OPEN_BUDGET (32U << 20)
 #define FIRST_ROOM 4
 #define MAX_BEGINNERS (1U << 18)
 
@@ -26,7 +26,7 @@ static struct open_request *find_open(const struct report_links *links,
 {
 	struct open_request *open = ktrace_map_get(&links->open, link_key(link));
 
-	if (open || !links->crosses_scopes || link->role == REPORT_LINK_BEGIN ||
+	if (open || !links->crosses_scopes || link->keeps_scope ||
 	    ktrace_map_get(&links->beginners, link->scope))
 		return open;
 	return ktrace_map_get(&links->latest, link->id);

@@ -18,6 +18,7 @@ enum report_link_role {
 
 struct report_link {
 	enum report_link_role role;
+	bool keeps_scope; /* whatever .crosses_scopes says */
 	__u64 scope; /* IDs are unique within one */
 	__u64 id;
 	struct report_mark mark;

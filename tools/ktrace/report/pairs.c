@@ -102,6 +102,9 @@ void report_pairs_event(struct report_pairs *pairs, struct report_thread *thread
 	} else if (!ends && !role->is_from) {
 		return;
 	}
+	/* A vCPU's first entry does not end another's exit. */
+	link.keeps_scope = role->is_from || (!pairs->pairing->nr_keys && thread->vcpu &&
+					     event->type->source == KTRACE_READ_KERNEL);
 	/* An event that is both ends one request, and begins the next. */
 	if (ends || !role->is_from) {
 		link.role = ends ? REPORT_LINK_END : REPORT_LINK_STEP;

@@ -77,6 +77,7 @@ static int add_slowest(const struct report_job *job, struct report_survey *surve
 	struct report_inquiry inquiry;
 	int status;
 
+	report_survey_shrink(survey);
 	again.reader = NULL;
 	again.options.warn = drop_warning;
 	report_inquiry_init(&inquiry, survey, job->detail.has_pictures);

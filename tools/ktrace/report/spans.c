@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "spans.h"
 
-#define MAX_OPEN (1U << 18)
+#define MAX_OPEN (1U << 17)
 
 static bool is_nested(const struct ktrace_read_type *type)
 {

@@ -239,6 +239,14 @@ int report_survey_finish(struct report_survey *survey)
 	return 0;
 }
 
+void report_survey_shrink(struct report_survey *survey)
+{
+	report_pairs_clear(&survey->pairs);
+	report_exits_clear(&survey->exits);
+	report_walk_clear(&survey->walk);
+	survey->walk = (struct report_walk){ 0 };
+}
+
 void report_survey_clear(struct report_survey *survey)
 {
 	size_t i;
@@ -250,8 +258,6 @@ void report_survey_clear(struct report_survey *survey)
 	ktrace_array_clear(&survey->slowest, NULL);
 	ktrace_array_clear(&survey->losses, free);
 	ktrace_bytes_clear(&survey->candidates);
-	report_pairs_clear(&survey->pairs);
-	report_exits_clear(&survey->exits);
-	report_walk_clear(&survey->walk);
+	report_survey_shrink(survey);
 	report_names_clear(&survey->names);
 }

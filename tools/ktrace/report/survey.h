@@ -47,6 +47,8 @@ void report_survey_init(struct report_survey *survey, const struct report_questi
 void report_survey_event(struct report_survey *survey, const struct ktrace_read_event *event);
 /* Returns 0, or EXIT_FAILURE after a message if the question names what the trace lacks. */
 int report_survey_finish(struct report_survey *survey);
+/* Frees all that a second pass does not need: the threads, the stacks and the exits. */
+void report_survey_shrink(struct report_survey *survey);
 void report_survey_clear(struct report_survey *survey);
 
 static inline bool report_survey_goes_blind(const struct report_survey *survey)
