@@ -136,6 +136,7 @@ struct ktrace_read_options {
 	uint64_t until; /* and, unless this is 0, ts <= .until */
 	void (*warn)(void *context, const char *message); /* about damage that reading survives */
 	void *context;
+	uint64_t min_duration; /* drop the spans and calls that are known to be shorter, in ns */
 };
 
 struct ktrace_reader;

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "common/format.h"
+#include "common/host.h"
 #include "filter.h"
+#include "sieve.h"
 #include "sources.h"
 #include "spans.h"
 #include "timeline/timeline.h"
@@ -14,6 +16,8 @@
 #define KNOWN_FLAGS                                                         \
 	(KTRACE_READ_FOLLOW | KTRACE_READ_NEW_ONLY | KTRACE_READ_NONBLOCK | \
 	 KTRACE_READ_SINCE_RELATIVE | KTRACE_READ_UNTIL_RELATIVE)
+/* A live end that is older than this would have come by now. */
+#define LIVE_LATENESS_NS 1000000000
 #define MAX_MESSAGE 2048
 #define MAX_TEXT (128 << 10)
 
@@ -29,6 +33,8 @@ struct ktrace_reader {
 	bool ended;
 	int stopped;
 	char error[MAX_MESSAGE];
+	__u64 horizon;
+	struct ktrace_sieve sieve;
 	struct ktrace_spans spans;
 	char text[MAX_TEXT + 1];
 };
@@ -133,6 +139,7 @@ void ktrace_reader_free(struct ktrace_reader *reader)
 		return;
 	ktrace_timeline_clear(&reader->timeline);
 	free((void *)reader->options.pids);
+	ktrace_sieve_clear(&reader->sieve);
 	ktrace_spans_clear(&reader->spans);
 	ktrace_filter_clear(&reader->filter);
 	ktrace_map_clear(&reader->settings, NULL);
@@ -237,17 +244,13 @@ static int admit(struct ktrace_reader *reader, __u32 feed, struct ktrace_read_ev
 	return event->ts >= reader->options.since && ktrace_filter_passes(&reader->filter, event);
 }
 
-int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+static int next_admitted(struct ktrace_reader *reader, const struct ktrace_read_event **event)
 {
 	while (!reader->ended) {
 		struct ktrace_read_event *next;
 		__u32 feed;
 		int result = ktrace_timeline_next(&reader->timeline, &next, &feed);
 
-		if (result == -EAGAIN && !(reader->options.flags & KTRACE_READ_NONBLOCK)) {
-			ktrace_reader_wait(reader);
-			continue;
-		}
 		if (result <= 0)
 			return result;
 		result = admit(reader, feed, next);
@@ -257,6 +260,52 @@ int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_ev
 		}
 	}
 	return 0;
+}
+
+static int next_sifted(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+{
+	struct ktrace_sieve *sieve = &reader->sieve;
+
+	sieve->least = reader->options.min_duration;
+	while (!(*event = ktrace_sieve_take(sieve))) {
+		int result = next_admitted(reader, event);
+
+		if (result > 0) {
+			if (ktrace_sieve_put(sieve, *event))
+				return out_of_memory(reader);
+			continue;
+		}
+		if (!result)
+			sieve->now = UINT64_MAX;
+		else if (result == -EAGAIN && reader->options.flags & KTRACE_READ_FOLLOW)
+			sieve->now = ktrace_host_time(CLOCK_MONOTONIC) - LIVE_LATENESS_NS;
+		*event = ktrace_sieve_take(sieve);
+		return *event ? 1 : result;
+	}
+	return 1;
+}
+
+int ktrace_reader_next(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+{
+	for (;;) {
+		int result = reader->options.min_duration ? next_sifted(reader, event) :
+							    next_admitted(reader, event);
+
+		if (result != -EAGAIN || reader->options.flags & KTRACE_READ_NONBLOCK)
+			return result;
+		ktrace_reader_wait(reader);
+	}
+}
+
+void ktrace_reader_extend(struct ktrace_reader *reader, __u64 ts)
+{
+	reader->horizon = ktrace_max(reader->horizon, ts);
+}
+
+__u64 ktrace_reader_horizon(const struct ktrace_reader *reader)
+{
+	return reader->options.until ? ktrace_min(reader->horizon, reader->options.until) :
+				       reader->horizon;
 }
 
 void ktrace_reader_wait(struct ktrace_reader *reader)

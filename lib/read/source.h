@@ -62,6 +62,9 @@ struct ktrace_catalog *ktrace_reader_catalog(struct ktrace_reader *reader);
 const struct ktrace_read_options *ktrace_reader_options(const struct ktrace_reader *reader);
 const char *ktrace_reader_setting(const struct ktrace_reader *reader, const char *key);
 bool ktrace_reader_is_stopped(const struct ktrace_reader *reader);
+/* Says that an input was still being recorded at @ts, with or without events; and the latest such. */
+void ktrace_reader_extend(struct ktrace_reader *reader, __u64 ts);
+__u64 ktrace_reader_horizon(const struct ktrace_reader *reader);
 /* Adds a source that no path names. The reader owns it from now on, also after a failure. */
 int ktrace_reader_add_source(struct ktrace_reader *reader, struct ktrace_source *source);
 

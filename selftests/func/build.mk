@@ -26,7 +26,8 @@ subject_cxx = $(patsubst clang,clang++,$(patsubst gcc,g++,$(subject_c))) -std=gn
 
 $(foreach kind,$(SUBJECT_KINDS),\
 	$(call subject,flow.$(kind),$(SUBJECTS)/flow.c $(SUBJECT_LIBS),$(call subject_c,$(kind)))\
-	$(call subject,values.$(kind),$(SUBJECTS)/values.c $(SUBJECT_LIBS),$(call subject_c,$(kind)))\
+	$(call subject,values.$(kind),$(SUBJECTS)/values.c $(SUBJECT_LIBS),\
+		$(call subject_c,$(kind)) -Xlinker --wrap=__errno_location)\
 	$(call subject,throw.$(kind),$(SUBJECTS)/throw.cc $(SUBJECT_LIBS),$(call subject_cxx,$(kind))))
 
 $(call subject,flow.static,$(SUBJECTS)/flow.c $(SUBJECT_LIBS),gcc -pg -static -w)
@@ -39,6 +40,11 @@ $(call subject,vmm.shared,$(SUBJECT_VMM) $(O)/libktrace.so,\
 	gcc -pg -mfentry -Xlinker -rpath=$(abspath $(O)))
 $(call subject,one.so,$(SUBJECTS)/plugin.c,gcc -pg -shared -fPIC -DNAME=plugin_one)
 $(call subject,two.so,$(SUBJECTS)/plugin.c,gcc -pg -shared -fPIC -DNAME=plugin_two)
+
+$(foreach hook,pg fentry instrument,\
+	$(call subject,calls.$(hook),$(SUBJECTS)/calls.c $(SUBJECT_LIBS),gcc $(SUBJECT_HOOK.$(hook)))\
+	$(call subject,calls.$(hook)-plain,$(SUBJECTS)/calls.c,gcc $(SUBJECT_HOOK.$(hook))))
+BENCH_HELPERS += $(filter $(SUBJECT_OUT)/calls.%,$(TEST_HELPERS))
 
 # These objects exist only so that 'make lint' checks their sources.
 SUBJECT_OBJECTS := $(call objects,$(call find,$(SUBJECTS),*.c) $(SUBJECTS)/throw.cc)

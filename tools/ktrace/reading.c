@@ -58,6 +58,9 @@ bool cli_reading_option(struct cli_reading *reading, int option, const char *arg
 		options->until = parse_time("--until", argument, &reading->until_is_relative);
 		options->until += !options->until && !reading->until_is_relative;
 		return true;
+	case CLI_OPTION_MIN_DURATION:
+		options->min_duration = cli_parse_duration("--min-duration", argument);
+		return true;
 	default:
 		return cli_inputs_option(&reading->inputs, option, argument);
 	}

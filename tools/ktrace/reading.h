@@ -10,7 +10,8 @@
 
 enum {
 	CLI_OPTION_SINCE = 0x400,
-	CLI_OPTION_UNTIL
+	CLI_OPTION_UNTIL,
+	CLI_OPTION_MIN_DURATION
 };
 
 /* clang-format off */
@@ -20,13 +21,16 @@ enum {
 	{ "match", required_argument, NULL, 'e' },              \
 	{ "since", required_argument, NULL, CLI_OPTION_SINCE }, \
 	{ "until", required_argument, NULL, CLI_OPTION_UNTIL }, \
+	{ "min-duration", required_argument, NULL, CLI_OPTION_MIN_DURATION }, \
 	CLI_INPUT_OPTIONS
 #define CLI_READING_HELP                                                                         \
 	"  -p, --pid PID        only this process and its descendants; may be repeated\n"        \
 	"  -e, --match RULES    only these events: 'blk:*,-blk:poll'; may be repeated\n"         \
 	"      --since TIME     only from this time on: seconds as the text shows them, +1.5s\n" \
 	"                       after the first event, or -10s before now\n"                     \
-	"      --until TIME     only up to this time\n" CLI_INPUT_HELP
+	"      --until TIME     only up to this time\n"                                         \
+	"      --min-duration TIME\n"                                                           \
+	"                       without the spans and calls that are shorter: 50us\n" CLI_INPUT_HELP
 /* clang-format on */
 
 /* Zeroed, it reads everything. The caller may set .options.flags and .options.warn. */

@@ -396,6 +396,7 @@ static int take_mark(struct ktrace_decoder *decoder, const struct ktrace_item_ma
 	if (!now || now + CLOCK_PLAY_NS <= decoder->latest)
 		return 0;
 	decoder->latest = now + CLOCK_PLAY_NS;
+	ktrace_reader_extend(decoder->reader, now);
 	decoder->marks++;
 	decoder->unsorted = true;
 	ktrace_clock_trim(&decoder->clock, decoder->event.ts);

@@ -278,7 +278,7 @@ static TRACED void storm(void)
 
 	signal(SIGALRM, busy_handler);
 	setitimer(ITIMER_REAL, &timer, NULL);
-	for (calls = 0; handled < STORM_SIGNALS && calls < 10000; calls++)
+	for (calls = 0; handled < STORM_SIGNALS && calls < 3000; calls++)
 		after();
 	signal(SIGALRM, SIG_IGN);
 	printf("%d %ld\n", handled, calls);

@@ -26,15 +26,16 @@ struct large {
 
 static volatile int has_avx;
 
-/* libktrace's slow path calls this in place of libc's. */
-UNTRACED int *__errno_location(void) /* NOLINT(bugprone-reserved-identifier) */
-{
-	static __thread int value;
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker sends all slow paths through here */
+int *__real___errno_location(void);
 
+UNTRACED int *__wrap___errno_location(void)
+{
 	if (has_avx)
 		__asm__ volatile("vzeroall");
-	return &value;
+	return __real___errno_location();
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* The hooks call this, and it is traced. */
 TRACED size_t strlen(const char *text)

@@ -12,7 +12,7 @@
 #define OUT_BATCH (60U << 10)
 
 static const struct dump_format *const formats[] = {
-	&dump_text, &dump_json, &dump_qemu, &dump_crosvm, &dump_stratovirt,
+	&dump_text, &dump_json, &dump_qemu, &dump_crosvm, &dump_stratovirt, &dump_tree, &dump_firecracker,
 };
 
 static struct ktrace_reader *volatile following;
@@ -75,6 +75,8 @@ static long long print_events(struct dump *dump, const struct dump_format *forma
 
 	while ((result = ktrace_reader_next(dump->reader, &event))) {
 		if (result == -EAGAIN) {
+			if (format->idle)
+				format->idle(dump);
 			dump_flush(dump);
 			if (output_has_gone())
 				return count;
@@ -131,9 +133,11 @@ static const struct dump_format *parse_options(int argc, char **argv, struct dum
 		{ "format", required_argument, NULL, 'F' },
 		{ "time", required_argument, NULL, 't' },
 		{ "color", required_argument, NULL, 'c' },
+		{ "open", no_argument, NULL, 'O' },
 		{ 0 },
 	};
 	const struct dump_format *format = &dump_text;
+	bool only_open = false;
 	int option;
 
 	dump->color = wants_color("auto");
@@ -144,6 +148,8 @@ static const struct dump_format *parse_options(int argc, char **argv, struct dum
 			reading->options.flags |= KTRACE_READ_FOLLOW | KTRACE_READ_NEW_ONLY;
 		else if (option == 'F')
 			format = parse_format(optarg);
+		else if (option == 'O')
+			only_open = true;
 		else if (option == 't')
 			dump->time = cli_parse_choice("--time", optarg, times);
 		else if (option == 'c')
@@ -153,7 +159,7 @@ static const struct dump_format *parse_options(int argc, char **argv, struct dum
 	}
 	if (optind < argc && reading->options.flags & KTRACE_READ_FOLLOW)
 		cli_usage_error("-f follows live producers, and takes no file");
-	return format;
+	return only_open ? dump_open_spans(format, reading) : format;
 }
 
 /* Scripts get silence and success; a person gets a hint. */
@@ -209,7 +215,9 @@ CLI_COMMAND(dump) = {
 		"\n"
 		"  -f, --follow         go on printing new events, until Ctrl-C\n"
 		"      --new            the same, without what the rings hold already\n" CLI_READING_HELP
-		"      --format FORMAT  text (the default), json, qemu, crosvm or stratovirt\n"
+		"      --format FORMAT  text (the default), json, tree (calls and spans, indented),\n"
+		"                       firecracker, qemu, crosvm or stratovirt\n"
+		"      --open           only what each thread is still inside, and for how long\n"
 		"  -t, --time CLOCK     monotonic (the default), wall, relative (to the first event\n"
 		"                       shown) or delta (to the one before)\n"
 		"      --color WHEN     auto (the default), always or never\n",

@@ -47,9 +47,16 @@ struct dump_format {
 	const char *name;
 	void (*print)(struct dump *dump, const struct ktrace_read_event *event); /* whole lines */
 	void (*finish)(struct dump *dump); /* may be NULL */
+	void (*idle)(struct dump *dump); /* while following, when nothing is new; may be NULL */
 };
 
 extern const struct dump_format dump_text, dump_json, dump_qemu, dump_crosvm, dump_stratovirt;
+extern const struct dump_format dump_tree, dump_firecracker;
+
+/* open.c: the format that prints, at the end and in @format's way, the spans that are still open. */
+struct cli_reading;
+const struct dump_format *dump_open_spans(const struct dump_format *format,
+					  struct cli_reading *reading);
 
 /* Writes .out, or ends the program. */
 void dump_flush(struct dump *dump);
