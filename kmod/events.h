@@ -27,7 +27,7 @@ DECLARE_EVENT_CLASS(ktrace_event,
 		__field(u64, arg3)
 		__string(category, strings->category)
 		__string(slice_name, strings->name)
-		__string(text, strings->escaped)
+		__string(text, strings->body)
 		__field(char, track_event_type)
 		__field(u8, kind)
 	),
@@ -41,7 +41,7 @@ DECLARE_EVENT_CLASS(ktrace_event,
 		__entry->arg3 = call->values[3];
 		ktrace_assign_str(category, strings->category);
 		ktrace_assign_str(slice_name, strings->name);
-		ktrace_assign_str(text, strings->escaped);
+		ktrace_assign_str(text, strings->body);
 		__entry->track_event_type = type;
 		__entry->kind = call->kind;
 	),

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/stringhash.h>
 
+#include "escape.h"
 #include "producer.h"
 #include "switch.h"
 
@@ -121,6 +122,8 @@ static int event_create(struct ktrace_producer *producer, const struct ktrace_en
 	event->entry = *like;
 	event->entry.key = copy;
 	event->name = copy + (desc->name - (const char *)like->key);
+	event->plain = ktrace_is_plain(desc->name, strlen(desc->name)) &&
+		       ktrace_is_plain(desc->category, strlen(desc->category));
 	if (xa_err(xa_store(&registry->events, id, event, GFP_KERNEL_ACCOUNT)))
 		return -ENOMEM;
 	ktrace_table_add(&registry->schemas, &event->entry);

@@ -28,6 +28,7 @@ struct ktrace_event {
 	u16 id;
 	bool on;
 	bool on_alone; /* a gate's state while its category has no events */
+	bool plain; /* its name and its category's need no escaping */
 	struct ktrace_schema schema; /* its strings follow */
 };
 

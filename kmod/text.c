@@ -38,28 +38,68 @@ static void fire(const struct ktrace_call_text *call, const struct ktrace_text *
 	}
 }
 
-static void emit(const struct ktrace_call_text *call, const struct ktrace_event *event,
-		 struct ktrace_text *text)
+struct escaping {
+	char given[KTRACE_MAX_TEXT];
+	char escaped[KTRACE_MAX_TEXT + 1];
+	char category[KTRACE_MAX_NAME + 1];
+	char name[KTRACE_MAX_NAME + 1];
+};
+
+static void escape_and_emit(const struct ktrace_call_text *call, const struct ktrace_event *event,
+			    struct escaping *room)
 {
+	const struct ktrace_text text = { room->category, room->name, room->escaped };
 	const char *category = event->category->name;
 
 	if (ktrace_listen_wants_print())
-		ktrace_line(text->escaped, ktrace_escape(text->escaped, sizeof(text->escaped),
-							 text->given, call->length));
+		ktrace_line(room->escaped, ktrace_escape(room->escaped, sizeof(room->escaped),
+							 room->given, call->length));
 	if (!ktrace_listen_wants_tracepoints())
 		return;
-	ktrace_escape(text->category, sizeof(text->category), category, strlen(category));
-	ktrace_escape(text->name, sizeof(text->name), event->name, strlen(event->name));
-	ktrace_escape(text->escaped, sizeof(text->escaped), text->given + call->body,
+	ktrace_escape(room->category, sizeof(room->category), category, strlen(category));
+	ktrace_escape(room->name, sizeof(room->name), event->name, strlen(event->name));
+	ktrace_escape(room->escaped, sizeof(room->escaped), room->given + call->body,
 		      call->length - call->body);
-	fire(call, text);
+	fire(call, &text);
+}
+
+static int emit_any(const struct ktrace_call_text *call, const struct ktrace_event *event)
+{
+	struct escaping *room = kmalloc(sizeof(*room), GFP_KERNEL);
+	int error = 0;
+
+	if (!room)
+		return -ENOMEM;
+	if (copy_from_user(room->given, u64_to_user_ptr(call->text), call->length))
+		error = -EFAULT;
+	else
+		escape_and_emit(call, event, room);
+	kfree(room);
+	return error;
+}
+
+/* Nearly all lines are short and plain, and need neither memory nor a second copy. */
+static bool emit_plain(const struct ktrace_call_text *call, const struct ktrace_event *event)
+{
+	char line[256];
+	struct ktrace_text text = { event->category->name, event->name };
+
+	if (!event->plain || call->length >= sizeof(line) ||
+	    copy_from_user(line, u64_to_user_ptr(call->text), call->length) ||
+	    !ktrace_is_plain(line, call->length))
+		return false;
+	line[call->length] = '\0';
+	text.body = line + call->body;
+	if (ktrace_listen_wants_print())
+		ktrace_line(line, call->length);
+	fire(call, &text);
+	return true;
 }
 
 int ktrace_text_emit(struct ktrace_producer *producer, const void __user *user)
 {
 	const struct ktrace_event *event;
 	struct ktrace_call_text call;
-	struct ktrace_text *text;
 	int error;
 
 	error = ktrace_args_get(&call, sizeof(call), user);
@@ -75,14 +115,5 @@ int ktrace_text_emit(struct ktrace_producer *producer, const void __user *user)
 	call.call.producer = producer->info.id;
 	call.length = min_t(u32, call.length, KTRACE_MAX_TEXT);
 	call.body = min(call.body, call.length);
-
-	text = kmalloc(sizeof(*text), GFP_KERNEL);
-	if (!text)
-		return -ENOMEM;
-	if (copy_from_user(text->given, u64_to_user_ptr(call.text), call.length))
-		error = -EFAULT;
-	else
-		emit(&call, event, text);
-	kfree(text);
-	return error;
+	return emit_plain(&call, event) ? 0 : emit_any(&call, event);
 }

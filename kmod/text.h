@@ -5,12 +5,11 @@
 
 #include "producer.h"
 
-/* One call's strings. All but .given are escaped and end with a NUL. */
+/* A tracepoint's strings, escaped. */
 struct ktrace_text {
-	char given[KTRACE_MAX_TEXT];
-	char escaped[KTRACE_MAX_TEXT + 1];
-	char category[KTRACE_MAX_NAME + 1];
-	char name[KTRACE_MAX_NAME + 1];
+	const char *category;
+	const char *name;
+	const char *body;
 };
 
 #ifdef CONFIG_KTRACE_TRACEFS
