@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: MIT
+"""Makes traces of known events, exports them, and runs a file's test_* functions."""
+
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+BUILD = Path(os.environ["KTRACE_TEST_BUILD"])
+FORMATS = ["perfetto", "chrome", "uftrace", "ctf", "simpletrace", "folded"]
+KINDS = ["instant", "print", "counter", "begin", "end", "flow_begin", "flow_step", "flow_end",
+         "lost"]
+USER, KERNEL, GUEST = range(3)
+ASYNC, NESTED = 2, 8
+START = 5_000_500_000
+ALL_BYTES = bytes(range(256))
+U64_MAX = 2**64 - 1
+S64_MIN = -2**63
+# A name that would break out of each format's quoting.
+NASTY = b'a "b\\;\n}\x1b[2J\xff\xc3\xa9'
+
+
+class Hex(int):
+    pass
+
+
+class Blob(bytes):
+    pass
+
+
+def text(value):
+    return "x" + (value.encode() if isinstance(value, str) else value).hex()
+
+
+def field(name, value):
+    if value is None:
+        typed = "9 -"
+    elif isinstance(value, (str, bytes)):
+        typed = f"{10 if isinstance(value, Blob) else 9} {text(value)}"
+    elif isinstance(value, float):
+        typed = f"6 {struct.unpack('Q', struct.pack('d', value))[0]}"
+    else:
+        kind = {bool: 4, Hex: 3}.get(type(value), 2 if value < 0 else 1)
+        typed = f"{kind} {value & U64_MAX}"
+    return f" {text(name)} {typed}"
+
+
+class Trace:
+    """Times count from START. A thread's process is its tid without the last digit."""
+
+    def __init__(self):
+        self.lines = []
+
+    def add(self, ts, kind, name, id=0, args=None, *, tid=11, category="blk", source=USER,
+            flags=0, vcpu=-1, instance="", format="", comm=None, pid=None):
+        pid = tid // 10 * 10 if pid is None else pid
+        producer = {USER: pid, KERNEL: 0, GUEST: pid + 1}[source]
+        args = args or {}
+        self.lines.append((ts, f"{START + ts} {source} {KINDS.index(kind)} {flags} {pid} {tid} "
+                           f"{vcpu} {producer} {id} {text(instance)} {text(comm or f't{tid}')} "
+                           f"{text(category)} {text(name)} {text(format)} {len(args)}"
+                           + "".join(field(*item) for item in args.items()) + "\n"))
+        return self
+
+    def span(self, began, ended, name, args=None, *, end_tid=None, end_args=None, **more):
+        id = len(self.lines) + 1
+        if began is not None:
+            self.add(began, "begin", name, id, args, **more)
+        if ended is not None:
+            self.add(ended, "end", name, id, end_args, **more | ({"tid": end_tid} if end_tid else {}))
+        return self
+
+    def call(self, began, ended, name, **more):
+        return self.span(began, ended, name, category="func", flags=NESTED, **more)
+
+    def kvm(self, ts, name, args=None, vcpu=0):
+        return self.add(ts, "instant", name, 0, args, category="kvm", source=KERNEL, vcpu=vcpu,
+                        tid=11 + vcpu)
+
+    def save(self, path="in.ktrace"):
+        lines = "".join(line for _, line in sorted(self.lines, key=lambda pair: pair[0]))
+        with open(path, "wb") as file:
+            subprocess.run([BUILD / "selftests/export/compose"], input=lines.encode(), stdout=file,
+                           check=True)
+        return path
+
+    def export(self, format, *options):
+        ktrace("export", "--format", format, "--force", "-o", format, *options, self.save())
+        return format
+
+
+def extremes():
+    values = {"all": ALL_BYTES, "max": U64_MAX, "min": S64_MIN, "gpa": Hex(U64_MAX), "on": True,
+              "real": 0.1, "null": None, "blob": Blob(ALL_BYTES), "nan": float("nan")}
+    return Trace().add(0, "instant", "values", 0, values)
+
+
+def run(*command, status=0, **more):
+    done = subprocess.run(command, capture_output=True, **more)
+    assert done.returncode == status, (command, done.returncode, done.stderr)
+    return done
+
+
+def ktrace(*arguments, **more):
+    return run(BUILD / "ktrace", *arguments, **more)
+
+
+def same(got, wanted):
+    assert got == wanted, f"\n   got {got!r}\nwanted {wanted!r}"
+
+
+def main(names):
+    cases = {name[5:]: case for name, case in names.items() if name.startswith("test_")}
+    failed = False
+    print(f"1..{len(cases)}")
+    for number, (name, case) in enumerate(cases.items(), 1):
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            try:
+                case()
+                print(f"ok {number} {name}")
+            except Exception:
+                failed = True
+                print("# " + traceback.format_exc()[-3000:].replace("\n", "\n# "))
+                print(f"not ok {number} {name}")
+    sys.exit(failed)

@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: MIT
+"""Reads perfetto (through protoc) and chrome (as strict JSON) into one picture, as viewers do."""
+
+import ast
+import json
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+from traces import START, run
+
+HERE = Path(__file__).resolve().parent
+PROTOC = ["protoc", f"-I{HERE}", "--decode=Trace", "track_events.proto"]
+NO_PID = 5_000_000
+
+
+class Picture:
+    def __init__(self):
+        self.processes = {}
+        self.tracks = {}  # by any key: (pid, name)
+        self.slices = []  # (track, began, ended, name, args)
+        self.marks = []  # (track, ts, name, args)
+        self.counts = defaultdict(list)
+        self.flows = defaultdict(list)
+
+    def settle(self):
+        self.slices.sort(key=lambda item: (item[1], -item[2]))
+        stacks = defaultdict(list)
+        for track, began, ended, name, _ in self.slices:
+            stack = stacks[track]
+            while stack and stack[-1] <= began:
+                stack.pop()
+            assert not stack or ended <= stack[-1], f"{name} at {began} does not nest"
+            stack.append(ended)
+        return self
+
+    def drawn(self):
+        return [(self.tracks[track][1], *rest) for track, *rest, _ in self.slices]
+
+    def marked(self):
+        return [(self.tracks[track][1], *rest) for track, *rest in self.marks]
+
+
+def parse_message(lines):
+    message = {"packet": [], "argument": []}
+    for line in lines:
+        if line == "}":
+            break
+        key, _, value = line.partition(" ")
+        key = key.rstrip(":")
+        assert not key.isdigit(), f"field {key} is unknown"
+        if value == "{":
+            value = parse_message(lines)
+        elif value[0] == '"':
+            value = ast.literal_eval("b" + value).decode()
+        else:
+            value = "NaN" if value == "nan" else json.loads(value)
+        if key in ("packet", "argument"):
+            message[key].append(value)
+        else:
+            message[key] = value
+    return message
+
+
+def describe_track(picture, track, owners):
+    if "process" in track:
+        owners[track["uuid"]] = track["process"]["pid"]
+        picture.processes[track["process"]["pid"]] = track["process"].get("name")
+    else:
+        pid = owners[track["parent"]] if "parent" in track else NO_PID
+        picture.tracks[track["uuid"]] = (pid, track.get("thread", track).get("name"))
+
+
+def read_arguments(event, tables):
+    arguments = {}
+    for argument in event["argument"]:
+        (kind, value), = ((key, value) for key, value in argument.items()
+                          if key not in ("name", "packet", "argument"))
+        name = tables["argument", argument["name"]]
+        assert name not in arguments
+        arguments[name] = hex(value) if kind == "pointer" else value
+    return arguments
+
+
+def read_packets(path, picture):
+    lines = run(*PROTOC, input=Path(path).read_bytes()).stdout.decode().splitlines()
+    packets = parse_message(map(str.strip, lines))["packet"]
+    tables, owners = {}, {}
+    assert packets[0]["flags"] == 1 and all(packet["sequence"] == 1 for packet in packets)
+    for packet in packets:
+        for table, entry in packet.get("tables", {}).items():
+            for item in entry if isinstance(entry, list) else [entry]:
+                tables[table, item["iid"]] = item["text"]
+        if "track" in packet:
+            describe_track(picture, packet["track"], owners)
+        if "event" in packet:
+            event = packet["event"]
+            assert event["track"] in picture.tracks and packet["flags"] == 2
+            name = tables["name", event["name"]] if "name" in event else None
+            yield packet["timestamp"] - START, event, name, read_arguments(event, tables)
+
+
+def read_perfetto(path):
+    picture, stacks, ended = Picture(), defaultdict(list), set()
+    for ts, event, name, args in sorted(read_packets(path, picture), key=lambda item: item[0]):
+        track = event["track"]
+        if event["type"] == 1:
+            stacks[track].append((ts, name, args))
+        elif event["type"] == 2:
+            began, name, args = stacks[track].pop()
+            picture.slices.append((track, began, ts, name, args))
+        elif event["type"] == 3:
+            picture.marks.append((track, ts, name, args))
+        else:
+            pid, title = picture.tracks[track]
+            picture.counts[pid, title].append((ts, event.get("count", event.get("real_count"))))
+        flow = event.get("flow", event.get("flow_end"))
+        if flow:
+            assert flow not in ended
+            picture.flows[flow].append(ts)
+            ended |= {event.get("flow_end")}
+    assert not any(stacks.values())
+    return picture.settle()
+
+
+def distinct(pairs):
+    assert len(dict(pairs)) == len(pairs), pairs
+    return dict(pairs)
+
+
+def refuse(constant):
+    raise ValueError(f"{constant} is not JSON")
+
+
+def load_json(data):
+    return json.loads(data.decode(), parse_float=Decimal, parse_constant=refuse,
+                      object_pairs_hook=distinct)
+
+
+def read_chrome(path):
+    picture, document = Picture(), load_json(Path(path).read_bytes())
+    origin = int(document["otherData"]["origin_ns"]) - START
+    for event in document["traceEvents"]:
+        # Tracy needs these numbers, and would take async events for the thread's own.
+        assert type(event["pid"]) is int and type(event["tid"]) is int and event["ph"] in "XiCMstf"
+        track, phase, name = (event["pid"], event["tid"]), event["ph"], event["name"]
+        args = {key: float(value) if isinstance(value, Decimal) else value
+                for key, value in event.get("args", {}).items()}
+        ts = origin + int(event.get("ts", 0) * 1000)
+        if phase == "M" and name == "process_name":
+            picture.processes[event["pid"]] = args["name"]
+        elif phase == "M" and name == "thread_name":
+            picture.tracks[track] = (event["pid"], args["name"])
+        elif phase == "X" and "flow" not in args:
+            picture.slices.append((track, ts, ts + int(event["dur"] * 1000), name, args))
+        elif phase in "Xi":
+            picture.marks.append((track, ts, name, args))
+        elif phase == "C":
+            (key, value), = args.items()
+            assert type(value) in (int, float)
+            picture.counts[event["pid"], f"{name}:{key}"].append((ts, value))
+        elif phase != "M":
+            assert picture.marks[-1][:2] == (track, ts) and name == event["cat"] == "flow"
+            assert (phase == "s") == (event["id"] not in picture.flows)
+            picture.flows[event["id"]].append(ts)
+    return picture.settle()
+
+
+def pictures(trace, *options):
+    return [read_perfetto(trace.export("perfetto", *options)),
+            read_chrome(trace.export("chrome", *options))]

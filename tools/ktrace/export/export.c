@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/* ktrace export: writes a trace in another tool's format. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export.h"
+#include "inputs.h"
+#include "reading.h"
+
+static const struct export_format *const formats[] = {
+	&export_perfetto, &export_chrome,      &export_uftrace,
+	&export_ctf,	  &export_simpletrace, &export_folded,
+};
+
+struct request {
+	const struct export_format *format;
+	const char *path;
+	bool force;
+	struct cli_reading reading;
+};
+
+struct pump {
+	struct export_job job;
+	struct cli_progress progress;
+	struct ktrace_read_event moved;
+	__u64 shift;
+	__u64 lost;
+};
+
+/* Each boot's clock starts anew, and no format can go back in time. */
+static const struct ktrace_read_event *move_later(struct pump *pump,
+						  const struct ktrace_read_event *event)
+{
+	if (event->ts + pump->shift < pump->job.end) {
+		pump->shift = pump->job.end - event->ts;
+		cli_progress_end(&pump->progress);
+		cli_warn("the trace spans a reboot: the times after it are moved on by %llu ns",
+			 pump->shift);
+	}
+	pump->moved = *event;
+	pump->moved.ts += pump->shift;
+	return &pump->moved;
+}
+
+/* Returns NULL at the end. */
+static const struct ktrace_read_event *next_event(struct pump *pump)
+{
+	const struct ktrace_read_event *event;
+	int result = ktrace_reader_next(pump->job.reader, &event);
+
+	if (result <= 0) {
+		cli_progress_end(&pump->progress);
+		if (result)
+			exit(cli_error("%s", ktrace_reader_error(pump->job.reader)));
+		return NULL;
+	}
+	cli_progress_step(&pump->progress, pump->job.reader);
+	if (pump->shift || event->ts < pump->job.end)
+		event = move_later(pump, event);
+	if (event->type->kind == KTRACE_READ_LOST)
+		pump->lost += ktrace_min(event->count, ~pump->lost);
+	pump->job.end = event->ts;
+	return event;
+}
+
+static void warn_of_nothing(const struct request *request, int count, char *const *paths)
+{
+	const struct ktrace_read_options *options = &request->reading.options;
+	const char *name = count == 1 ? paths[0] : "the inputs";
+
+	if (options->rules || options->nr_pids || options->since || options->until)
+		cli_warn("%s: no events match, so the export is empty", name);
+	else
+		cli_warn("%s: there are no events, so the export is empty", name);
+}
+
+static void convert(const struct request *request, int count, char *const *paths)
+{
+	const struct export_format *format = request->format;
+	struct pump pump = { .job.reader = request->reading.reader };
+	const struct ktrace_read_event *event;
+	void *state;
+
+	pump.job.output = export_output_open(request->path, &format->shape, request->force);
+	event = next_event(&pump);
+	if (event) {
+		pump.job.start = event->ts;
+		pump.job.epoch_offset = event->realtime - ktrace_min(event->ts, event->realtime);
+	} else {
+		warn_of_nothing(request, count, paths);
+	}
+	state = format->open(&pump.job);
+	for (; event; event = next_event(&pump))
+		format->put(state, event);
+	format->close(state);
+	export_output_commit(pump.job.output);
+	if (pump.lost)
+		cli_warn("%llu events were lost while the trace was recorded", pump.lost);
+}
+
+static void refuse_own_input(const char *path, int count, char *const *paths)
+{
+	struct stat out, in;
+	int i;
+
+	if (!strcmp(path, "-") ? fstat(STDOUT_FILENO, &out) : stat(path, &out))
+		return;
+	for (i = 0; i < count && (S_ISREG(out.st_mode) || S_ISDIR(out.st_mode)); i++) {
+		if (!strcmp(paths[i], "-") ? fstat(STDIN_FILENO, &in) : stat(paths[i], &in))
+			continue;
+		if (in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			cli_usage_error("%s is both an input and the output", paths[i]);
+	}
+}
+
+static const struct export_format *parse_format(const char *text)
+{
+	const char *names[KTRACE_ARRAY_SIZE(formats) + 1] = { 0 };
+	size_t i;
+
+	for (i = 0; i < KTRACE_ARRAY_SIZE(formats); i++)
+		names[i] = formats[i]->name;
+	return formats[cli_parse_choice("--format", text, names)];
+}
+
+static void parse_options(int argc, char **argv, struct request *request)
+{
+	static const struct option options[] = {
+		CLI_READING_OPTIONS,
+		{ "format", required_argument, NULL, 'F' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "force", no_argument, NULL, 'f' },
+		{ 0 },
+	};
+	int option;
+
+	while ((option = cli_getopt(argc, argv, CLI_READING_SHORTS "o:", options)) != -1) {
+		if (option == 'F')
+			request->format = parse_format(optarg);
+		else if (option == 'o')
+			request->path = optarg;
+		else if (option == 'f')
+			request->force = true;
+		else
+			cli_reading_option(&request->reading, option, optarg);
+	}
+	if (!request->format)
+		cli_usage_error(
+			"--format is needed: perfetto, chrome, uftrace, ctf, simpletrace or folded");
+	if (!request->path || !*request->path)
+		cli_usage_error("-o is needed, with the name of the output");
+	if (optind == argc)
+		cli_usage_error("name a trace to export; 'ktrace record' makes one");
+}
+
+static int run_export(int argc, char **argv)
+{
+	struct request request = { 0 };
+	int status;
+
+	parse_options(argc, argv, &request);
+	refuse_own_input(request.path, argc - optind, argv + optind);
+	status = cli_reading_open(&request.reading, argc - optind, argv + optind);
+	if (!status)
+		convert(&request, argc - optind, argv + optind);
+	cli_reading_close(&request.reading);
+	return status;
+}
+
+CLI_COMMAND(export) = {
+	.name = "export",
+	.summary = "write a trace in the format of another tool",
+	.usage = "--format FORMAT -o OUT [OPTION...] FILE...",
+	.help = "Convert traces for another viewer. Several FILEs become one timeline; - is the\n"
+		"standard input. OUT appears once it is whole, and an older one becomes OUT.old.\n"
+		"\n"
+		"      --format FORMAT  perfetto     protobuf, for ui.perfetto.dev\n"
+		"                       chrome       JSON, for Perfetto and Tracy's importer\n"
+		"                       uftrace      a folder, for uftrace replay, report and graph\n"
+		"                       ctf          a folder, for babeltrace2\n"
+		"                       simpletrace  QEMU's, declared in OUT.trace-events\n"
+		"                       folded       stacks and their ns, for flame graphs\n"
+		"  -o, --output OUT     where to write; - is the standard output\n"
+		"      --force          replace an older OUT\n" CLI_READING_HELP,
+	.examples =
+		"  ktrace export --format perfetto -o vm.pftrace vm.ktrace\n"
+		"  ktrace export --format chrome --since +2s --until +2.5s -o slow.json vm.ktrace\n"
+		"  ktrace export --format folded -o - vm.ktrace | flamegraph.pl > vm.svg\n",
+	.run = run_export,
+};

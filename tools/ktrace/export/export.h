@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the formats of ktrace export share. A new format is a file, and a row in export.c. A failed
+ * write or allocation ends the program, which takes the unfinished output away.
+ */
+#ifndef KTRACE_EXPORT_H
+#define KTRACE_EXPORT_H
+
+#include "output.h"
+#include "read/source.h"
+
+struct export_job {
+	struct ktrace_reader *reader;
+	struct export_output *output;
+	__u64 start; /* the first event's time, or 0 if there is none */
+	__u64 end; /* the latest event's; time never goes back */
+	__u64 epoch_offset; /* how far the wall clock is ahead, or 0 if that is unknown */
+};
+
+struct export_format {
+	const char *name;
+	struct export_shape shape;
+	void *(*open)(struct export_job *job); /* returns the state that the others get */
+	void (*put)(void *state, const struct ktrace_read_event *event);
+	void (*close)(void *state); /* completes the output, and frees the state */
+};
+
+extern const struct export_format export_perfetto, export_chrome, export_uftrace, export_ctf,
+	export_simpletrace, export_folded;
+
+#define export_new(type) ((type *)cli_need(calloc(1, sizeof(type))))
+#define export_literal(out, text) ktrace_text_add(out, "" text, sizeof(text) - 1)
+
+/* Takes what a container's call returned, which can only have run out of memory. */
+static inline void export_need(int error)
+{
+	if (error)
+		cli_need(NULL);
+}
+
+/* The one copy of @text. It lasts as long as the reader. */
+static inline const char *export_string(const struct export_job *job, const char *text,
+					size_t length)
+{
+	return cli_need(
+		(void *)ktrace_catalog_string(ktrace_reader_catalog(job->reader), text, length));
+}
+
+#endif
