@@ -285,6 +285,7 @@ void ktrace_catalog_clear(struct ktrace_catalog *catalog)
 {
 	ktrace_map_clear(&catalog->strings, free);
 	ktrace_map_clear(&catalog->names, NULL);
+	ktrace_map_clear(&catalog->births, NULL);
 	ktrace_map_clear(&catalog->types_by_content, NULL);
 	ktrace_array_clear(&catalog->types, free);
 	ktrace_array_clear(&catalog->producers, free);

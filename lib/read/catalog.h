@@ -17,6 +17,8 @@ struct ktrace_catalog {
 	struct ktrace_map types_by_content;
 	struct ktrace_array types; /* by index */
 	struct ktrace_array producers; /* by index */
+	struct ktrace_map
+		births; /* producers that several files may hold, by their moment of birth */
 };
 
 /* A zeroed catalog is empty. The calls that add to one return NULL when memory runs out. */

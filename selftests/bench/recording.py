@@ -83,6 +83,11 @@ class Bench:
                         and trace.bytes_each <= 8)
         trace, _ = self.record(50 * MILLION, 0)
         self.report("record    flat out", f"{trace.rate / MILLION:.1f} M/s, {trace.lost} lost")
+        self.new_home()
+        run = self.run(self.ktrace, "record", "-o", os.devnull, "--trigger", "none", "--",
+                       self.flood, str(20 * MILLION), str(5 * MILLION))
+        seen = int(re.findall(r"among (\d+) events", run.err)[0])
+        self.report("wait for a trigger at 5 M events/s for 4 s", f"{20 * MILLION - seen} lost")
 
     def reading(self) -> None:
         for millions in 10, 100:

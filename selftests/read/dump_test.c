@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native guest */
+/* ktrace-test: native 6.12 */
+/* ktrace-test: 6.1 cmdline=-tsc=reliable */
 /* ktrace-dump on real programs: what it finds, and how it follows and filters. */
 #include <signal.h>
 #include <time.h>

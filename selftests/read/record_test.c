@@ -79,4 +79,22 @@ TEST(a_command_in_a_pid_namespace)
 	EXPECT_EQ(9, json_array_size(kt_dump("trace")));
 }
 
+TEST(a_full_disk_leaves_a_file_that_opens)
+{
+	struct kt_result result;
+
+	emit_prepare();
+	if (kt_run("unshare -m true").status)
+		SKIP(return, "this user may not mount a small file system");
+	result = kt_run(
+		"mkdir small && unshare -m sh -c 'mount -t tmpfs -o size=300k none small; "
+		"ktrace record -o small/trace -- emit tick=200000; echo $?; cp small/trace .'");
+	EXPECT_STREQ("1\n", result.out);
+	EXPECT_CONTAINS(result.err, "small/trace: No space left on device");
+	result = kt_run("ktrace-dump --format json --until +0 trace; ktrace-dump -e none trace");
+	EXPECT_TRUE(has_ticks(kt_parse_events(result.out), 0, 0));
+	EXPECT_CONTAINS(result.err, "incomplete");
+	EXPECT_EQ(NULL, strstr(result.err, "damaged"));
+}
+
 TEST_HARNESS_MAIN

@@ -183,6 +183,9 @@ TEST(each_rotated_part_is_complete)
 	}
 	EXPECT_EQ(200000, total);
 	EXPECT_EQ(200000, count_lines("all.*"));
+	EXPECT_EQ(0,
+		  strtol(kt_run("ktrace-dump --format json all.* | grep -vc '\"producer\":1,'").out,
+			 NULL, 10));
 
 	kt_must_run("ktrace record -o last --rotate 128K --keep 2 -- emit tick=200000");
 	ASSERT_EQ(0, glob("last.*", 0, NULL, &parts));

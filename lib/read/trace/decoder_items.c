@@ -81,6 +81,20 @@ static bool is_other_boot(const struct ktrace_decoder *decoder, const __u8 boot_
 	return memcmp(boot_id, none, 16) != 0 && memcmp(boot_id, decoder->boot_id, 16) != 0;
 }
 
+/* The parts of a rotated recording share their producers, so spans and flows run across them. */
+static int name_author(struct ktrace_decoder *decoder, struct ktrace_author *author,
+		       const struct ktrace_item_producer *item, struct ktrace_scan *tail)
+{
+	struct ktrace_map *births = &decoder->catalog->births;
+	__u64 key = item->born.realtime + item->id;
+	struct ktrace_read_producer *known = ktrace_map_get(births, key);
+
+	if (known && known->id == item->id && known->pid == item->pid)
+		author->public = known;
+	return name_producer(decoder, &author->public, item, tail) ?:
+		       ktrace_map_set(births, key, author->public);
+}
+
 static int take_producer(struct ktrace_decoder *decoder, const struct ktrace_item_producer *item,
 			 struct ktrace_scan *tail)
 {
@@ -89,7 +103,7 @@ static int take_producer(struct ktrace_decoder *decoder, const struct ktrace_ite
 	if (author)
 		return name_producer(decoder, &author->public, item, tail);
 	author = calloc(1, sizeof(*author));
-	if (!author || name_producer(decoder, &author->public, item, tail) ||
+	if (!author || name_author(decoder, author, item, tail) ||
 	    ktrace_map_set(&decoder->authors, item->producer, author)) {
 		free(author);
 		return -ENOMEM;

@@ -39,11 +39,16 @@ static void write_plainly(struct ktrace_output *output)
 		output->error = n ? -errno : -ENOSPC;
 }
 
+/*
+ * io_uring leaves the file's position behind when a write fails midway, as on a full disk, and the
+ * next would land on top of it. So the position is moved by hand. For a pipe it is -1.
+ */
 static void submit(struct ktrace_output *output)
 {
+	output->position = lseek(output->fd, 0, SEEK_CUR);
 	io_uring_prep_write(io_uring_get_sqe(output->ring), output->fd,
 			    output->sending.data + output->sent,
-			    output->sending.length - output->sent, (__u64)-1);
+			    output->sending.length - output->sent, output->position);
 	output->in_flight = io_uring_submit(output->ring) == 1;
 	if (!output->in_flight)
 		give_up_ring(output);
@@ -65,10 +70,13 @@ static bool reap(struct ktrace_output *output, bool wait)
 	result = done->res;
 	io_uring_cqe_seen(output->ring, done);
 	output->in_flight = false;
-	if (result > 0)
-		output->sent += result;
-	else
+	if (result <= 0) {
 		give_up_ring(output);
+		return true;
+	}
+	output->sent += result;
+	if (output->position >= 0 && lseek(output->fd, output->position + result, SEEK_SET) < 0)
+		output->error = -errno;
 	return true;
 }
 

@@ -20,6 +20,7 @@ struct ktrace_output {
 	struct io_uring *ring;
 	struct ktrace_bytes sending;
 	size_t sent;
+	__s64 position; /* of the write in flight */
 	bool in_flight;
 };
 
