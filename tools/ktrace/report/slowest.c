@@ -32,6 +32,22 @@ static json_t *add_notes(json_t *list, const struct report_notes *notes,
 	return list;
 }
 
+/* A span has two events of one name, and a print has its function's. */
+static json_t *label_json(const struct ktrace_read_type *type)
+{
+	static const char *const leads[KTRACE_READ_LOST + 1] = {
+		[KTRACE_READ_PRINT] = "a print in ",
+		[KTRACE_READ_COUNTER] = "the counter ",
+		[KTRACE_READ_BEGIN] = "the start of ",
+		[KTRACE_READ_END] = "the end of ",
+	};
+	json_t *name = report_text(type->name);
+	json_t *label = json_sprintf("%s%s", leads[type->kind] ?: "", json_string_value(name));
+
+	json_decref(name);
+	return label;
+}
+
 static json_t *gap_json(const struct report_gap *gap, const struct report_request *request)
 {
 	const struct report_note *from = report_notes_last(&gap->before);
@@ -39,8 +55,8 @@ static json_t *gap_json(const struct report_gap *gap, const struct report_reques
 
 	report_set_number(object, "duration", gap->duration);
 	report_set(object, "offset", offset_json(from->ts, request));
-	report_set(object, "from", report_text(from->type->name));
-	report_set(object, "to", report_text(report_notes_at(&gap->after, 0)->type->name));
+	report_set(object, "from", label_json(from->type));
+	report_set(object, "to", label_json(report_notes_at(&gap->after, 0)->type));
 	report_set(object, "before", add_notes(json_array(), &gap->before, request));
 	report_set(object, "inside", add_notes(inside, &gap->late, request));
 	report_set_number(object, "omitted", gap->late.count - report_notes_kept(&gap->late));
