@@ -165,4 +165,25 @@ TEST(dead_producers_that_wait_for_room)
 	EXPECT_EQ(256, list.count);
 }
 
+TEST(ancestors)
+{
+	int device = kt_device(), status;
+	struct kt_producer producer;
+	pid_t top = getpid();
+
+	ASSERT_EQ(0, KT_RULES(device, "held", .pid = top));
+	for (int depth = 1; depth <= KTRACE_MAX_ANCESTORS + 1 && !fork(); depth++) {
+		if (depth < KTRACE_MAX_ANCESTORS)
+			continue;
+		producer = kt_attach(device, 0);
+		if (kt_is_on(&producer, kt_event(&producer, "held", "event")) !=
+		    (depth == KTRACE_MAX_ANCESTORS))
+			_exit(1);
+	}
+	if (getpid() != top)
+		_exit(wait(&status) > 0 && status);
+	ASSERT_GT(wait(&status), 0);
+	EXPECT_EQ(0, status);
+}
+
 TEST_HARNESS_MAIN
