@@ -7,7 +7,7 @@ $(call object_names,tools/ktrace/report/assets.c): $(wildcard $(REPORT_PAGE)/*)
 $(call flags,tools/ktrace/report/assets.c,-fno-lto)
 
 .PHONY: lint-page
-LINT_TARGETS += $$(if $$(call lint_files,*.js *.css),lint-page)
+LINT_TARGETS += $(if $(call lint_files,*.js *.css),lint-page)
 lint-page:
 	$(call say,ESLINT,$(REPORT_PAGE))
 	$(Q)NODE_PATH=/usr/share/nodejs eslint -f unix --no-eslintrc -c $(REPORT_PAGE)/.eslintrc.json \
