@@ -4,6 +4,7 @@
  * it is clear that it does not nest. What was painted meanwhile stays right either way.
  */
 #include "scene_parts.h"
+#include "words.h"
 
 /* Past this, the oldest open span is painted as unfinished. */
 #define MAX_OPEN_BYTES (32U << 20)
@@ -28,6 +29,12 @@ struct scene_span {
 static bool is_call(const struct ktrace_read_type *type)
 {
 	return type->flags & KTRACE_READ_TYPE_NESTED;
+}
+
+/* KTRACE_FUNCTION() makes scopes, which belong on their thread as much as calls do. */
+static bool is_bound(const struct ktrace_read_type *type)
+{
+	return is_call(type) || export_is_function(type);
 }
 
 static void save_args(const struct scene *scene, struct scene_span *span)
@@ -236,7 +243,7 @@ static void paint_unbegun(struct scene *scene, struct scene_row *thread,
 		.args = scene->args,
 	};
 
-	if (is_call(event->type) && !thread->top && thread->floor > scene_earliest(job) &&
+	if (is_bound(event->type) && !thread->top && thread->floor > scene_earliest(job) &&
 	    (is_cut || !(event->flags & KTRACE_READ_HAS_DURATION))) {
 		thread->floor = ktrace_min(thread->floor - 1, is_cut ? job->start : UINT64_MAX);
 		item.track = &thread->track;
@@ -282,12 +289,12 @@ static void untangle(struct scene *scene, struct scene_span *span)
 	struct scene_row *thread = span->thread;
 	const struct scene_span *inner;
 
-	for (inner = span->inner; inner && !is_call(span->type); inner = inner->inner) {
+	for (inner = span->inner; inner && !is_bound(span->type); inner = inner->inner) {
 		if (inner->type->name_index == span->type->name_index) {
 			learn_overlap(scene, span);
 			return;
 		}
-		if (is_call(inner->type)) {
+		if (is_bound(inner->type)) {
 			send_to_lane(scene, span);
 			return;
 		}

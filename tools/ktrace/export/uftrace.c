@@ -144,12 +144,24 @@ static void withdraw(void *context, __u64 ticket)
 static void paint_slice(void *context, const struct scene_item *item)
 {
 	struct uftrace *uftrace = context;
+	__u64 address = function_address(uftrace, item->type);
 
 	if (item->is_unbegun)
-		uftrace_tasks_get(&uftrace->tasks, item->track)->depth++;
+		uftrace_tasks_enclose(&uftrace->tasks, item->track, item->began, address);
 	else if (!item->ticket)
 		enter(uftrace, item);
-	uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_EXIT, item->ended,
+	uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_EXIT, item->ended, address);
+}
+
+/* uftrace shows loss only inside a function. Its count is an int, and 0 reads "some". */
+static void paint_loss(struct uftrace *uftrace, const struct scene_item *item)
+{
+	__u64 count = item->args->value.u;
+
+	enter(uftrace, item);
+	uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_LOST, item->began,
+			  count <= INT32_MAX ? count : 0);
+	uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_EXIT, item->began,
 			  function_address(uftrace, item->type));
 }
 
@@ -158,8 +170,7 @@ static void paint_mark(void *context, const struct scene_item *item)
 	struct uftrace *uftrace = context;
 
 	if (item->type->kind == KTRACE_READ_LOST)
-		uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_LOST, item->began,
-				  item->args->value.u);
+		paint_loss(uftrace, item);
 	else
 		uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_EVENT, item->began,
 				  event_id(uftrace, item->type));

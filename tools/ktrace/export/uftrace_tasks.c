@@ -33,7 +33,7 @@ void uftrace_tasks_open(struct uftrace_tasks *tasks, struct export_output *outpu
 		export_fail();
 }
 
-struct uftrace_task *uftrace_tasks_get(struct uftrace_tasks *tasks, const struct scene_track *track)
+static struct uftrace_task *get_task(struct uftrace_tasks *tasks, const struct scene_track *track)
 {
 	struct uftrace_task *task = tasks->recent;
 
@@ -53,7 +53,7 @@ struct uftrace_task *uftrace_tasks_get(struct uftrace_tasks *tasks, const struct
 __u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct scene_track *track,
 			enum uftrace_kind kind, __u64 ts, __u64 address)
 {
-	const struct spooled record = { ts, address, uftrace_tasks_get(tasks, track), kind };
+	const struct spooled record = { ts, address, get_task(tasks, track), kind };
 	struct export_file *spool = &tasks->spool;
 
 	export_file_pace(spool);
@@ -71,6 +71,14 @@ void uftrace_tasks_withdraw(struct uftrace_tasks *tasks, __u64 ticket)
 		memcpy(spool->text.data + (ticket - spool->written), &kind, sizeof(kind));
 	else if (pwrite(spool->fd, &kind, sizeof(kind), (off_t)ticket) != sizeof(kind))
 		export_fail();
+}
+
+void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct scene_track *track, __u64 ts,
+			   __u64 address)
+{
+	const struct spooled record = { ts, address, get_task(tasks, track), UFTRACE_ENTRY };
+
+	export_need(ktrace_bytes_add(&record.task->callers, &record, sizeof(record)));
 }
 
 /* There may be more tasks than descriptors, so none stays open. */
@@ -113,6 +121,20 @@ static bool deliver(const struct uftrace_tasks *tasks, struct buffer *buffers,
 	return true;
 }
 
+static void deliver_callers(const struct uftrace_tasks *tasks, struct buffer *buffers)
+{
+	size_t i, left;
+
+	for (i = 0; i < tasks->all.count; i++) {
+		struct uftrace_task *task = tasks->all.items[i];
+		const struct spooled *callers = (const struct spooled *)task->callers.data;
+
+		for (left = task->callers.length / sizeof(*callers); left; left--)
+			deliver(tasks, buffers, &callers[left - 1]);
+		ktrace_bytes_clear(&task->callers);
+	}
+}
+
 void uftrace_tasks_close(struct uftrace_tasks *tasks)
 {
 	struct buffer *buffers = cli_need(calloc(NR_BUFFERS, sizeof(*buffers)));
@@ -120,6 +142,7 @@ void uftrace_tasks_close(struct uftrace_tasks *tasks)
 	__u64 at, too_deep = 0;
 	size_t size, i;
 
+	deliver_callers(tasks, buffers);
 	export_file_flush(&tasks->spool);
 	for (at = 0; at < tasks->spool.written; at += size) {
 		size = ktrace_min(tasks->spool.written - at, READ_RECORDS * sizeof(*records));

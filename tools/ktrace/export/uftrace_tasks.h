@@ -24,6 +24,7 @@ struct uftrace_task {
 	__u32 pid;
 	__u32 tid;
 	__u64 depth;
+	struct ktrace_bytes callers; /* entries that go before all else, the innermost first */
 };
 
 struct uftrace_tasks {
@@ -35,12 +36,13 @@ struct uftrace_tasks {
 };
 
 void uftrace_tasks_open(struct uftrace_tasks *tasks, struct export_output *output);
-struct uftrace_task *uftrace_tasks_get(struct uftrace_tasks *tasks,
-				       const struct scene_track *track);
 /* Returns a ticket for uftrace_tasks_withdraw(), which is not 0. */
 __u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct scene_track *track,
 			enum uftrace_kind kind, __u64 ts, __u64 address);
 void uftrace_tasks_withdraw(struct uftrace_tasks *tasks, __u64 ticket);
+/* Adds an entry before all that the task has so far. */
+void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct scene_track *track, __u64 ts,
+			   __u64 address);
 /* Writes each task's file. */
 void uftrace_tasks_close(struct uftrace_tasks *tasks);
 

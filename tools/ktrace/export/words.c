@@ -71,13 +71,16 @@ __u64 export_kind_value(const struct ktrace_read_event *event)
 	return event->type->kind >= KTRACE_READ_FLOW_BEGIN ? event->flow : event->span;
 }
 
-/* Each run of other characters becomes one underscore: "vq->index" is "vq_index". */
+/*
+ * Each run of other characters becomes one underscore: "vq->index" is "vq_index". None leads, as
+ * babeltrace2 takes "_x" and "x" for one name.
+ */
 static void add_identifier(struct ktrace_text *out, const char *name)
 {
 	bool in_gap = false;
 
 	for (; *name; name++) {
-		if (!isascii(*name) || !(isalnum(*name) || *name == '_')) {
+		if (!isascii(*name) || !(isalnum(*name) || (*name == '_' && out->length))) {
 			in_gap = out->length;
 			continue;
 		}

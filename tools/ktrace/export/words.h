@@ -22,7 +22,7 @@ static inline bool export_type_is_double(__u32 type)
 
 static inline bool export_is_function(const struct ktrace_read_type *type)
 {
-	return type->flags & KTRACE_READ_TYPE_NESTED && !strcmp(type->category, "func");
+	return !strcmp(type->category, "func");
 }
 
 static inline void export_add_escaped(struct ktrace_text *out, const char *string)
