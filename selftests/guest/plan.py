@@ -12,7 +12,7 @@ NATIVE = "native"
 KERNELS = ("6.1", "6.12")
 MARKER = re.compile(r"^\s*(?:/\*|\*|//|#)\s*ktrace-test:(.*?)(?:\*/)?\s*$", re.M)
 PLACE = re.compile(r"native|guest|(debug|\d+\.\d+)(-\w+)?")
-SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|(cpus|timeout)=[1-9]\d*")
+SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|one-thread|(cpus|timeout)=[1-9]\d*")
 COMPILED = (".c", ".cc")
 SCRIPTS = (".py", ".sh")
 DEFAULT_SECONDS = 600
@@ -50,6 +50,8 @@ def read_marker(line: str, base: Run, build: Path, where: list[str]) -> Iterator
             guest = replace(guest, cmdline=(*guest.cmdline, value))
         elif key == "memory":
             guest = replace(guest, memory=value)
+        elif key == "one-thread":
+            guest = replace(guest, one_thread=True)
         elif key == "cpus":
             guest = replace(guest, cpus=int(value))
         else:
