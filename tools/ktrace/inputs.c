@@ -4,6 +4,7 @@
 #include "common/host.h"
 #include "inputs.h"
 #include "read/foreign/declarations.h"
+#include "read/timeline/guest.h"
 #include "read/timeline/timeline.h"
 
 #define SECOND 1000000000ULL
@@ -56,7 +57,10 @@ bool cli_inputs_option(struct cli_inputs *inputs, int option, const char *argume
 		return true;
 	case CLI_INPUT_GUEST_PID:
 		cli_parse_pid("--guest-pid", argument);
-		add_setting(inputs, "guest.pid", "", 0, argument);
+		add_setting(inputs, KTRACE_SETTING_GUEST_PID, "", 0, argument);
+		return true;
+	case CLI_INPUT_GUEST_ELF:
+		add_setting(inputs, KTRACE_SETTING_GUEST_ELF, "", 0, argument);
 		return true;
 	default:
 		return false;

@@ -12,6 +12,7 @@ enum {
 	CLI_INPUT_REALTIME_OFFSET,
 	CLI_INPUT_CLOCK_OFFSET,
 	CLI_INPUT_GUEST_PID,
+	CLI_INPUT_GUEST_ELF,
 };
 
 /* clang-format off */
@@ -19,7 +20,8 @@ enum {
 	{ "events", required_argument, NULL, CLI_INPUT_EVENTS }, \
 	{ "realtime-offset", required_argument, NULL, CLI_INPUT_REALTIME_OFFSET }, \
 	{ "clock-offset", required_argument, NULL, CLI_INPUT_CLOCK_OFFSET }, \
-	{ "guest-pid", required_argument, NULL, CLI_INPUT_GUEST_PID }
+	{ "guest-pid", required_argument, NULL, CLI_INPUT_GUEST_PID }, \
+	{ "guest-elf", required_argument, NULL, CLI_INPUT_GUEST_ELF }
 
 #define CLI_INPUT_HELP \
 	"      --events FILE    QEMU's declarations (trace-events-all), to type its traces\n" \
@@ -27,7 +29,8 @@ enum {
 	"                       how far CLOCK_REALTIME was ahead of CLOCK_MONOTONIC\n" \
 	"      --clock-offset CLOCK=NS\n" \
 	"                       the same for another clock of a trace.dat, such as boot\n" \
-	"      --guest-pid PID  the VMM that a guest's buffer belongs to, among several\n"
+	"      --guest-pid PID  the VMM that a guest's buffer belongs to, among several\n" \
+	"      --guest-elf FILE the guest's program, for its functions' names\n"
 /* clang-format on */
 
 /* Zeroed, it has no options. It holds no memory of its own. */

@@ -110,18 +110,21 @@ struct ktrace_read_value *ktrace_fields_add(struct ktrace_fields *fields, struct
 static __u32 scan_number(struct ktrace_slice *token, struct ktrace_read_value *value)
 {
 	const char *start = token->at;
-	bool negative;
+	bool negative, is_hex;
+	__u64 number;
 
 	value->u = ktrace_slice_skip(token, "true");
 	if (value->u || ktrace_slice_skip(token, "false"))
 		return KTRACE_TYPE_BOOL;
 	if (ktrace_slice_skip(token, "(nil)"))
 		return KTRACE_TYPE_HEX;
-	if (ktrace_slice_skip(token, "0x"))
-		return ktrace_slice_number(token, 16, (__u64 *)&value->u) ? KTRACE_TYPE_HEX : 0;
-	negative = ktrace_slice_skip(token, "-");
-	if (!ktrace_slice_number(token, 10, (__u64 *)&value->u))
+	is_hex = ktrace_slice_skip(token, "0x");
+	negative = !is_hex && ktrace_slice_skip(token, "-");
+	if (!ktrace_slice_number(token, is_hex ? 16 : 10, &number))
 		return 0;
+	value->u = number;
+	if (is_hex)
+		return KTRACE_TYPE_HEX;
 	if (token->at < token->end && *token->at == '.') {
 		token->at = start;
 		return ktrace_slice_real(token, &value->d) ? KTRACE_TYPE_DOUBLE : 0;

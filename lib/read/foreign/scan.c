@@ -87,7 +87,6 @@ static bool scan_character(char c, struct ktrace_slice *text)
 static bool scan_rest(struct scan *scan, const char *format, int next, struct ktrace_slice text);
 
 /* Takes the shortest string after which the rest fits. */
-/* NOLINTNEXTLINE(misc-no-recursion): each level uses up a conversion */
 static bool scan_string(struct scan *scan, const struct ktrace_spec *spec, const char *after,
 			int next, struct ktrace_slice text)
 {

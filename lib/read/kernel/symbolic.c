@@ -54,7 +54,6 @@ static __u64 operate(const char *operator, __u64 left, __u64 right)
 	return !strcmp(operator, "~") ? ~right : 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 static __u64 evaluate(const struct context *context, const struct tep_print_arg *argument,
 		      int depth)
 {

@@ -9,20 +9,21 @@
 #define KEY_BYTES 256
 
 /* An echo follows its original at once, but for preemption and events from signal handlers. */
-#define HISTORY 4
+#define MAX_NESTED 4
 #define MAX_DELAY_NS 2000000000ULL
 
-/* The error between two clocks can also put it first, by this much. */
+/* The error between two clocks can move it either way, by this many events and this long. */
 #define WINDOW 64
-#define MAX_LEAD_NS 1000000
+#define MAX_SKEW_NS 1000000
 
 struct original {
 	__u64 key; /* 0 once its echo has come */
 	__u64 ts;
+	__u64 reach; /* a later echo must be this close, or one that came before it is closer */
 };
 
 struct history {
-	struct original originals[HISTORY];
+	struct original originals[WINDOW];
 	__u64 count;
 };
 
@@ -163,15 +164,33 @@ static bool claim(struct ktrace_echoes *echoes, __u32 tid, __u64 key, __u64 sinc
 	struct history *history = ktrace_map_get(&echoes->histories, tid % KTRACE_MAX_THREADS);
 	size_t age;
 
-	for (age = 1; history && age <= HISTORY; age++) {
-		struct original *original = &history->originals[(history->count - age) % HISTORY];
+	for (age = 1; history && age <= WINDOW; age++) {
+		struct original *original = &history->originals[(history->count - age) % WINDOW];
 
-		if (original->key == key && original->ts >= since && original->ts <= until) {
+		if (age == MAX_NESTED + 1)
+			since = ktrace_max(since, until - ktrace_min(until, MAX_SKEW_NS));
+		if (original->key == key && original->ts >= since && original->ts <= until &&
+		    until - original->ts <= original->reach) {
 			answer(echoes, tid, original);
 			return true;
 		}
 	}
 	return false;
+}
+
+static __u64 reach_of(const struct ktrace_echoes *echoes, const struct slot *original)
+{
+	__u64 at;
+
+	for (at = echoes->put; at > echoes->taken; at--) {
+		const struct slot *slot = &echoes->slots[(at - 1) % WINDOW];
+		__u64 lead = original->event.ts - slot->event.ts;
+
+		if (slot->is_echo && slot->key == original->key &&
+		    slot->event.tid == original->event.tid && lead <= MAX_SKEW_NS)
+			return lead;
+	}
+	return UINT64_MAX;
 }
 
 int ktrace_echoes_put(struct ktrace_echoes *echoes, const struct ktrace_read_event *event,
@@ -194,8 +213,8 @@ int ktrace_echoes_put(struct ktrace_echoes *echoes, const struct ktrace_read_eve
 		if (!history)
 			return -ENOMEM;
 		slot->key = key_of_original(event);
-		history->originals[history->count++ % HISTORY] = (struct original){ slot->key,
-										    event->ts };
+		history->originals[history->count++ % WINDOW] =
+			(struct original){ slot->key, event->ts, reach_of(echoes, slot) };
 	}
 	echoes->put++;
 	return 0;
@@ -210,7 +229,7 @@ static bool claim_later(struct ktrace_echoes *echoes, const struct slot *echo)
 		__u64 ts = slot->event.ts;
 
 		if (slot->is_echo || slot->key != echo->key || slot->event.tid != echo->event.tid ||
-		    ts - echo->event.ts > MAX_LEAD_NS)
+		    ts - echo->event.ts > MAX_SKEW_NS)
 			continue;
 		/* It may have left its thread's history by now. */
 		claim(echoes, slot->event.tid, slot->key, ts, ts);

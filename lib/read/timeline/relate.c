@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/clock.h"
+#include "guest.h"
 #include "timeline.h"
 
 #define for_each_feed(feed, timeline)                                                       \
@@ -48,8 +48,7 @@ static int find_realtime(struct ktrace_timeline *timeline)
 	const struct ktrace_feed *feed;
 
 	timeline->has_realtime = given > 0;
-	for_each_feed(feed, timeline)
-	{
+	for_each_feed(feed, timeline) {
 		const struct ktrace_read_event *event = feed->event;
 
 		if (timeline->has_realtime || !event || feed->source->clock || !event->realtime ||
@@ -66,8 +65,7 @@ static int relate_ticks(struct ktrace_timeline *timeline, struct ktrace_feed *fe
 	bool is_tsc = is_clock(feed->source->clock, "x86-tsc");
 	const struct ktrace_feed *other;
 
-	for_each_feed(other, timeline)
-	{
+	for_each_feed(other, timeline) {
 		struct ktrace_clock *counter = other->source->counter;
 
 		if (is_tsc && counter && counter->rate && counter->samples.length) {
@@ -116,26 +114,32 @@ static int refuse(struct ktrace_timeline *timeline, const struct ktrace_feed *fe
 			timeline->reader, -EDOM,
 			"%s is on CLOCK_REALTIME, and nothing relates that to the clock of %s: give --realtime-offset NS, how far CLOCK_REALTIME was ahead of CLOCK_MONOTONIC",
 			ktrace_feed_name(feed), ktrace_feed_name(other));
+	if (is_clock(clock, KTRACE_TIMELINE_GUEST))
+		return ktrace_reader_fail(
+			timeline->reader, -EDOM,
+			"%s is on a guest's clock, and nothing relates that to the clock of %s: add a file that 'ktrace record --vm' wrote while the guest ran, or give --clock-offset guest=NS",
+			ktrace_feed_name(feed), ktrace_feed_name(other));
 	return ktrace_reader_fail(
 		timeline->reader, -EDOM,
 		"%s is on the clock '%s', and nothing relates that to the clock of %s: record it with 'trace-cmd record -C mono', or give --clock-offset %s=NS, how far it was ahead of CLOCK_MONOTONIC (--realtime-offset NS is for wall-clock times)",
 		ktrace_feed_name(feed), clock, ktrace_feed_name(other), clock);
 }
 
-/* Inputs that are all on one other clock need no relating. */
+/* Inputs that are all on one other clock need no relating. Each guest has its own. */
 static int adopt_clock(struct ktrace_timeline *timeline, const struct ktrace_feed *stray)
 {
+	bool is_guest = is_clock(stray->source->clock, KTRACE_TIMELINE_GUEST);
 	const struct ktrace_feed *feed;
 
-	for_each_feed(feed, timeline)
-	{
-		if (feed->event && !is_clock(feed->source->clock, stray->source->clock))
+	for_each_feed(feed, timeline) {
+		if (feed->event && feed != stray &&
+		    (is_guest || !is_clock(feed->source->clock, stray->source->clock)))
 			return refuse(timeline, stray, feed);
 	}
 	timeline->clock = stray->source->clock;
 	timeline->has_realtime = is_clock(timeline->clock, KTRACE_TIMELINE_REALTIME);
 	timeline->realtime_ahead = 0;
-	if (!timeline->has_realtime)
+	if (!timeline->has_realtime && !is_guest)
 		ktrace_reader_warn(
 			timeline->reader,
 			"%s: times are on its clock '%s', not on CLOCK_MONOTONIC ('trace-cmd record -C mono')",
@@ -148,8 +152,7 @@ int ktrace_timeline_relate(struct ktrace_timeline *timeline)
 	struct ktrace_feed *feed, *stray = NULL;
 	int result = find_realtime(timeline);
 
-	for_each_feed(feed, timeline)
-	{
+	for_each_feed(feed, timeline) {
 		if (result < 0 || !feed->event)
 			continue;
 		result = relate_feed(timeline, feed);

@@ -113,8 +113,8 @@ void record_reap(struct record_command *command, bool wait)
 
 		if (!pid || (pid < 0 && errno != EINTR))
 			break;
-		if (pid == command->janitor)
-			command->janitor = 0;
+		if (pid == command->janitor.pid)
+			command->janitor.pid = 0;
 		if (pid != command->pid)
 			continue;
 		child = 0;

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Where the recorded producers live: the usual homes, or a directory of the command's own. */
 #include <fcntl.h>
-#include <ftw.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -28,41 +26,6 @@ static const char *setting(const char *name)
 	const char *value = getenv(name);
 
 	return value && *value ? value : NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status, (void)type, (void)walk;
-	remove(path);
-	return 0;
-}
-
-static void remove_dir(const char *path)
-{
-	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
-/* The rings are memory, which must be given back even if the recorder is killed. */
-static void start_janitor(struct record_command *command)
-{
-	int ends[2];
-	char byte;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return;
-	command->janitor = fork();
-	if (command->janitor) {
-		close(ends[0]);
-		command->janitor_pipe = ends[1];
-		return;
-	}
-	setsid();
-	dup2(ends[0], STDIN_FILENO);
-	closefrom(STDOUT_FILENO);
-	while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
-		continue;
-	remove_dir(command->dir);
-	_exit(EXIT_SUCCESS);
 }
 
 static char *make_dir_in(const char *parent, bool only_in_memory)
@@ -91,7 +54,8 @@ static int make_private_dir(struct record_command *command)
 	if (!command->dir)
 		return cli_error(
 			"the module is out of reach, and no directory can be made in /dev/shm, $TMPDIR or /tmp; name one in KTRACE_DIR");
-	start_janitor(command);
+	/* The rings are memory, which must be given back even if the recorder is killed. */
+	record_start_janitor(&command->janitor, record_remove_dir, command->dir);
 	return setenv("KTRACE_DIR", command->dir, 1) ? cli_error("%s", strerror(errno)) : 0;
 }
 
@@ -189,11 +153,6 @@ void record_close_homes(struct record *record)
 
 	if (record->config.collector.homes)
 		ktrace_homes_close(&record->homes);
-	if (command->dir)
-		remove_dir(command->dir);
-	if (command->janitor > 0) {
-		close(command->janitor_pipe);
-		waitpid(command->janitor, NULL, 0);
-	}
+	record_end_janitor(&command->janitor);
 	free(command->dir);
 }

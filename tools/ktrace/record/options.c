@@ -17,11 +17,15 @@ enum {
 	OPTION_ENABLE,
 	OPTION_ENABLE_FILE,
 	OPTION_FORCE,
+	OPTION_GUEST,
+	OPTION_GUEST_ELF,
 	OPTION_KEEP,
+	OPTION_KERNEL_BUFFER,
 	OPTION_MAX_SIZE,
 	OPTION_ROTATE,
 	OPTION_SNAPSHOT,
 	OPTION_TRIGGER,
+	OPTION_VM,
 	OPTION_WINDOWS,
 };
 
@@ -34,8 +38,12 @@ static const struct option options[] = {
 	{ "duration", required_argument, NULL, 'd' },
 	{ "enable", required_argument, NULL, OPTION_ENABLE },
 	{ "enable-file", required_argument, NULL, OPTION_ENABLE_FILE },
+	{ "event", required_argument, NULL, 'e' },
 	{ "force", no_argument, NULL, OPTION_FORCE },
+	{ "guest", required_argument, NULL, OPTION_GUEST },
+	{ "guest-elf", required_argument, NULL, OPTION_GUEST_ELF },
 	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "kernel-buffer", required_argument, NULL, OPTION_KERNEL_BUFFER },
 	{ "max-events", required_argument, NULL, 'n' },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "output", required_argument, NULL, 'o' },
@@ -44,6 +52,7 @@ static const struct option options[] = {
 	{ "rotate", required_argument, NULL, OPTION_ROTATE },
 	{ "snapshot", no_argument, NULL, OPTION_SNAPSHOT },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "vm", no_argument, NULL, OPTION_VM },
 	{ "windows", required_argument, NULL, OPTION_WINDOWS },
 	{ 0 },
 };
@@ -111,6 +120,23 @@ static bool take_window_option(struct ktrace_selection *selection, int option)
 		selection->max_windows = 0;
 	else
 		selection->max_windows = cli_parse_number("--windows", optarg, 1, INT64_MAX);
+	return true;
+}
+
+static bool take_kernel_option(struct record_kernel *kernel, int option)
+{
+	if (option == 'e')
+		record_add_kernel_events(kernel, optarg);
+	else if (option == OPTION_VM)
+		kernel->vm = true;
+	else if (option == OPTION_GUEST)
+		record_add_guest(kernel, optarg);
+	else if (option == OPTION_GUEST_ELF)
+		kernel->config.guest_elf = optarg;
+	else if (option == OPTION_KERNEL_BUFFER)
+		kernel->config.cpu_bytes = cli_parse_size("--kernel-buffer", optarg) ?: 1;
+	else
+		return false;
 	return true;
 }
 
@@ -184,6 +210,7 @@ static void take_option(struct record *record, int option)
 static void check_options(const struct record *record)
 {
 	const struct ktrace_recorder_config *config = &record->config;
+	const struct record_kernel *kernel = &record->kernel;
 
 	if (record->command.argv && config->collector.nr_pids)
 		cli_usage_error("give a command or -p, not both");
@@ -191,6 +218,14 @@ static void check_options(const struct record *record)
 	    (record->command.argv || record->duration || record->rules.count))
 		cli_usage_error(
 			"--snapshot saves the past: it takes no command, duration or rules");
+	if (config->collector.once && (kernel->vm || kernel->patterns.count))
+		cli_usage_error("--snapshot saves the past, which has no kernel events");
+	if (kernel->config.cpu_bytes > KTRACE_MAX_BUDGET)
+		cli_usage_error("--kernel-buffer must be at most 4G");
+	if (kernel->config.cpu_bytes && !kernel->vm && !kernel->patterns.count)
+		cli_usage_error("--kernel-buffer needs -e or --vm");
+	if (kernel->config.guest_elf && !kernel->vm)
+		cli_usage_error("--guest-elf needs --vm or --guest");
 	if (record->buffer && !record->command.argv)
 		cli_usage_error(
 			"--buffer is for a command; start other programs with KTRACE_BUFFER");
@@ -210,10 +245,10 @@ void record_parse_options(struct record *record, int argc, char **argv)
 	selection->before = DEFAULT_BEFORE;
 	selection->after = DEFAULT_AFTER;
 	selection->max_windows = 1;
-	while ((option = cli_getopt(argc, argv, "+d:n:o:p:qz", options)) != -1) {
+	while ((option = cli_getopt(argc, argv, "+d:e:n:o:p:qz", options)) != -1) {
 		if (take_window_option(selection, option))
 			shapes_window = true;
-		else
+		else if (!take_kernel_option(&record->kernel, option))
 			take_option(record, option);
 	}
 	if (shapes_window && !selection->nr_triggers)

@@ -243,8 +243,8 @@ static int run_record(int argc, char **argv)
 	int status, error;
 
 	record_parse_options(&record, argc, argv);
-	status = check_pids(&record) ?: record_open_homes(&record) ?: open_file(&record);
-	status = status ?: make_recording(&record);
+	status = check_pids(&record) ?: record_open_homes(&record) ?: record_start_kernel(&record);
+	status = status ?: open_file(&record) ?: make_recording(&record);
 	ktrace_array_clear(&record.leases, end_lease);
 	ktrace_recorder_free(record.recorder);
 	close_extras(&record);
@@ -252,6 +252,7 @@ static int run_record(int argc, char **argv)
 	if (error && !status)
 		status = cli_error("cannot record to %s: %s", record.path, strerror(-error));
 	status = finish_command(&record, status);
+	record_end_kernel(&record.kernel);
 	record_close_homes(&record);
 	record_free_options(&record);
 	return status;
@@ -271,6 +272,13 @@ CLI_COMMAND(record) = {
 		"      --disable RULES    turn events off, likewise\n"
 		"      --enable-file FILE rules from a file, one a line\n"
 		"      --buffer SIZE      the command's rings, in all (32M a CPU, at most 256M)\n"
+		"\n"
+		"The kernel and guests (as root):\n"
+		"  -e, --event EVENTS     the kernel's: kvm, sched:sched_switch, 'block:*,-*_remap'\n"
+		"      --vm               kvm, scheduling and wake-ups, and guests that trace themselves\n"
+		"      --guest FILE       --vm, and the guest buffer that a VMM maps from FILE\n"
+		"      --guest-elf FILE   the guest's program, for its functions' names\n"
+		"      --kernel-buffer SIZE  the kernel's buffer for each CPU (8M)\n"
 		"\n"
 		"The file:\n"
 		"  -o, --output FILE      the default is trace.ktrace; - is the standard output\n"
@@ -293,6 +301,7 @@ CLI_COMMAND(record) = {
 		"      --windows N|all    stop after so many (1)\n",
 	.examples =
 		"  ktrace record -o vm.ktrace --enable 'Virtio*' -- ./vmm\n"
+		"  ktrace record --vm -- ./vmm\n"
 		"  ktrace record -p 4410 --trigger 'blk:request>5ms' --before 1s --after 200ms\n"
 		"  ssh host ktrace record -d 10s -z -o - | ktrace-dump -\n",
 	.run = run_record,

@@ -4,9 +4,31 @@
 #define KTRACE_RECORD_H
 
 #include "cli.h"
+#include "read/kernel/live.h"
 #include "read/trace/recorder.h"
 #include "rules.h"
 #include "trace_file.h"
+
+/* Zeroed, there is none. */
+struct record_janitor {
+	void (*clean_up)(void *context);
+	void *context;
+	pid_t pid;
+	int pipe; /* it starts work when this closes */
+};
+
+/* The kernel's events and the guests'. */
+struct record_kernel {
+	struct ktrace_kernel_config config;
+	struct ktrace_array patterns;
+	struct ktrace_array guests;
+	bool vm;
+
+	struct ktrace_kernel_events events;
+	char name[KTRACE_INSTANCE_NAME_SIZE];
+	char *guest_dir;
+	struct record_janitor janitor; /* removes the instance and .guest_dir */
+};
 
 /* The program that is run, and the place that it writes to. */
 struct record_command {
@@ -14,8 +36,7 @@ struct record_command {
 	pid_t pid; /* 0 before it starts, and after it has ended */
 	int status;
 	char *dir; /* a private KTRACE_DIR, or NULL */
-	pid_t janitor; /* removes .dir once the pipe closes */
-	int janitor_pipe;
+	struct record_janitor janitor; /* removes .dir */
 	uint32_t ancestor; /* the recorder, as producers number it */
 	unsigned int deaths;
 };
@@ -44,6 +65,7 @@ struct record {
 	struct ktrace_bytes pids;
 	struct ktrace_bytes triggers;
 	struct record_command command;
+	struct record_kernel kernel;
 
 	struct ktrace_homes homes;
 	struct ktrace_array leases;
@@ -62,6 +84,19 @@ int record_open_homes(struct record *record);
 void record_close_homes(struct record *record);
 /* Whether dead producers have been removed from the private directory. */
 bool record_has_forgotten(const struct record *record);
+
+/* janitor.c */
+void record_start_janitor(struct record_janitor *janitor, void (*clean_up)(void *context),
+			  void *context);
+void record_end_janitor(struct record_janitor *janitor);
+void record_remove_dir(void *path);
+
+/* kernel.c */
+void record_add_kernel_events(struct record_kernel *kernel, const char *list);
+void record_add_guest(struct record_kernel *kernel, const char *path);
+int record_start_kernel(struct record *record);
+/* After the extras have been closed, and the command has ended. */
+void record_end_kernel(struct record_kernel *kernel);
 
 /* command.c */
 void record_catch_signals(void);

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/host.h"
+#include "live_state.h"
+
+#define DEFAULT_CPU_BYTES (8U << 20)
+#define DEFAULT_TOTAL_BYTES (256U << 20)
+#define MIN_DEFAULT_CPU_BYTES (1U << 20)
+/* PROC_PID_INIT_INO */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+/* For threads that are older than the recording: task_newtask tells of the others. */
+static void look_up(struct ktrace_kernel_decoder *decoder, __u32 tid,
+		    struct ktrace_known_thread *thread)
+{
+	const struct ktrace_kernel_live *live =
+		(void *)((char *)decoder - offsetof(struct ktrace_kernel_live, decoder));
+	char path[32], text[512];
+	const char *line;
+
+	if (!live->trusts_proc)
+		return;
+	snprintf(path, sizeof(path), "/proc/%u/status", tid);
+	line = !thread->pid && ktrace_host_read(AT_FDCWD, path, text, sizeof(text)) > 0 ?
+		       strstr(text, "\nTgid:") :
+		       NULL;
+	if (line)
+		thread->pid = strtoul(strchr(line, ':') + 1, NULL, 10);
+	snprintf(path, sizeof(path), "/proc/%u/comm", tid);
+	if (!thread->comm && ktrace_host_read(AT_FDCWD, path, text, sizeof(text)) > 0)
+		thread->comm = ktrace_catalog_string(decoder->catalog, text, strlen(text) - 1);
+}
+
+__u32 ktrace_kernel_pid_of(struct ktrace_kernel_live *live, __u32 tid)
+{
+	struct ktrace_known_thread *thread = ktrace_threads_get(&live->decoder.threads, tid);
+
+	if (thread && !thread->pid)
+		look_up(&live->decoder, tid, thread);
+	return thread && thread->pid ? thread->pid : tid;
+}
+
+static bool is_hidden(const struct ktrace_kernel_live *live, const struct ktrace_read_event *event)
+{
+	return (live->hides_new_tasks && ktrace_event_is(event, "task", "task_newtask")) ||
+	       (live->hides_renames && ktrace_event_is(event, "task", "task_rename"));
+}
+
+static int take_record(struct ktrace_kernel_live *live, const struct ktrace_kernel_record *record,
+		       __u64 lost)
+{
+	const struct ktrace_read_event *event = &live->decoder.event;
+	int error = 0;
+
+	live->now = ktrace_max(live->now, record->ts);
+	if (lost) {
+		live->missed_offsets = true;
+		error = ktrace_kernel_decode_loss(&live->decoder, record, lost) ?:
+				ktrace_encoder_put(live->encoder, record->cpu, event);
+	}
+	error = error ?: ktrace_kernel_decode(&live->decoder, record);
+	if (error || is_hidden(live, event))
+		return error == -ENOENT ? 0 : error;
+	error = ktrace_encoder_put(live->encoder, record->cpu, event);
+	return error ?: live->follows_vcpus ? ktrace_kernel_follow_vcpu(live, event) : 0;
+}
+
+int ktrace_kernel_catch_up(struct ktrace_kernel_live *live)
+{
+	__u64 horizon = ktrace_kernel_sample(live), lost;
+	int result = ktrace_kernel_buffers_poll(&live->buffers);
+	struct ktrace_kernel_record record;
+
+	while (!result &&
+	       (result = ktrace_kernel_buffers_next(&live->buffers, horizon, &record, &lost)) > 0)
+		result = take_record(live, &record, lost);
+	live->now = horizon;
+	return result;
+}
+
+static int collect(struct ktrace_extra *extra, struct ktrace_encoder *encoder, __u64 *watermark,
+		   double *fill)
+{
+	struct ktrace_kernel_live *live = (struct ktrace_kernel_live *)extra;
+	double own_fill;
+	int error;
+
+	live->encoder = encoder;
+	live->decoder.catalog = ktrace_encoder_catalog(encoder);
+	error = ktrace_kernel_note_vcpu_clocks(live) ?: ktrace_kernel_catch_up(live);
+	own_fill = (double)live->buffers.busiest / (double)live->config.cpu_bytes;
+	*fill = own_fill > *fill ? own_fill : *fill;
+	error = error ?: ktrace_kernel_note_host_clock(live);
+	error = error ?: ktrace_kernel_collect_guests(live, fill);
+	live->watermark = *watermark;
+	return error;
+}
+
+static void close_live(struct ktrace_extra *extra)
+{
+	struct ktrace_kernel_live *live = (struct ktrace_kernel_live *)extra;
+
+	ktrace_kernel_buffers_close(&live->buffers);
+	ktrace_instance_remove(&live->instance);
+	ktrace_kernel_close_guests(live);
+	ktrace_vcpus_clear(&live->vcpus);
+	ktrace_kernel_decoder_clear(&live->decoder);
+	free(live);
+}
+
+/* Returns whether it is on for the recorder's sake alone. */
+static bool enable_hidden(struct ktrace_kernel_live *live, const char *system, const char *name)
+{
+	const struct ktrace_kernel_event *event = ktrace_kernel_events_find(live->config.events,
+									    system, name);
+
+	return event && !event->chosen && !ktrace_instance_enable(&live->instance, event);
+}
+
+/* Some events refuse to be enabled, and '*' takes those in too. */
+static int enable_events(struct ktrace_kernel_live *live)
+{
+	const struct ktrace_kernel_events *list = live->config.events;
+	const struct ktrace_kernel_event *event;
+	int error = 0, enabled = 0;
+	char message[512];
+
+	for (event = list->events; event < list->events + list->count; event++) {
+		if (!event->chosen)
+			continue;
+		error = ktrace_instance_enable(&live->instance, event);
+		enabled += !error;
+		if (!error)
+			continue;
+		snprintf(message, sizeof(message), "cannot enable %s:%s: %s", event->system,
+			 event->name, strerror(-error));
+		live->config.warn(live->config.context, message);
+	}
+	live->hides_new_tasks = enable_hidden(live, "task", "task_newtask");
+	live->hides_renames = enable_hidden(live, "task", "task_rename");
+	return enabled ? 0 : error;
+}
+
+static __u64 default_cpu_bytes(void)
+{
+	__u64 share = DEFAULT_TOTAL_BYTES / sysconf(_SC_NPROCESSORS_CONF);
+
+	return ktrace_max(ktrace_min(share, DEFAULT_CPU_BYTES), MIN_DEFAULT_CPU_BYTES);
+}
+
+int ktrace_kernel_extra_new(struct ktrace_extra **extra, const struct ktrace_kernel_config *config)
+{
+	struct ktrace_kernel_live *live = calloc(1, sizeof(*live));
+	struct stat namespace;
+	int error;
+
+	if (!live)
+		return -ENOMEM;
+	live->extra.collect = collect;
+	live->extra.close = close_live;
+	live->config = *config;
+	live->config.cpu_bytes = config->cpu_bytes ?: default_cpu_bytes();
+	live->trusts_proc = !stat("/proc/self/ns/pid", &namespace) &&
+			    namespace.st_ino == FIRST_PID_NAMESPACE;
+	ktrace_kernel_start_clocks(live);
+	ktrace_instance_sweep();
+	error = ktrace_instance_create(&live->instance, config->name, live->config.cpu_bytes);
+	error = error ?: ktrace_kernel_buffers_open(&live->buffers, &live->instance);
+	error = error ?: enable_events(live);
+	live->began = live->now = ktrace_kernel_sample(live);
+	if (!error && tracefs_trace_on(live->instance.tracefs))
+		error = -errno;
+	if (error) {
+		close_live(&live->extra);
+		return error;
+	}
+	live->decoder.tep = live->instance.tep;
+	live->decoder.look_up = look_up;
+	*extra = &live->extra;
+	return 0;
+}

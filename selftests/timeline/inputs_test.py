@@ -1,0 +1,332 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+# ktrace-test: native
+"""Other tools' traces, read directly and through ktrace merge."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+
+from samples import DECLARATIONS, KERNEL, LOG, MARKERS, SIMPLE, simpletrace, trace_dat  # noqa: E402
+
+BUILD = Path(os.environ["KTRACE_TEST_BUILD"])
+ALL_EVENTS = "/usr/share/qemu/trace-events-all"
+CASES = []
+
+
+def case(function):
+    CASES.append(function)
+
+
+def same(got, expected):
+    assert got == expected, f"expected {expected!r}, got {got!r}"
+
+
+def save(name, data):
+    Path(name).write_bytes(data)
+    return name
+
+
+def run(*words, **options):
+    return subprocess.run([str(word) for word in words], capture_output=True, check=True, **options)
+
+
+def ktrace(*words, status=0, says=None):
+    done = subprocess.run([BUILD / "ktrace", *map(str, words)], capture_output=True, text=True)
+    assert done.returncode == status, f"status {done.returncode}: {done.stderr}"
+    assert re.search(says, done.stderr, re.S) if says else not done.stderr, done.stderr
+    return done.stdout
+
+
+def dump(*words, **expected):
+    return [json.loads(line) for line in ktrace("dump", "--format", "json", *words,
+                                                **expected).splitlines()]
+
+
+def pick(events, *keys):
+    return [tuple(event.get(key) for key in keys) if keys[1:] else event.get(keys[0])
+            for event in events]
+
+
+def record_ticks(count=3):
+    """A ktrace file, and a trace.dat record of each of its events as tracefs would have it."""
+    ktrace("record", "-q", "-o", "ring", "--", BUILD / "selftests/timeline/progs/ticks", count)
+    lines = ktrace("dump", "--format", "crosvm", "ring").encode().splitlines()
+    events = dump("ring")
+    return events, [(event["ts"], event["tid"], "ftrace:print", [0, line + b"\n"])
+                    for event, line in zip(events, lines, strict=True)]
+
+
+@case
+def kernel_events_by_their_fields():
+    events = dump(save("a", trace_dat(KERNEL)))
+    same(pick(events, "ts", "cpu", "pid", "tid", "comm", "vcpu", "source")[2:5],
+         [(2000, 1, 10, 11, "vcpu", 3, "kernel"), (3000, 0, 10, 11, "vcpu", 3, "kernel"),
+          (4000, 1, 10, 11, "vcpu", 3, "kernel")])
+    same(pick(events, "category", "name", "args")[2],
+         ("kvm", "kvm_exit", {"exit_reason": 0x7b, "isa": 2, "guest_rip": 2**64 - 1,
+                              "vcpu_id": 3, "reason_name": "io"}))
+    same(events[3]["args"], {"port": 0x3f8, "delta": -2, "bytes": "01000203"})
+    same(pick(events[5:], "ts", "kind", "count", "text"),
+         [(2**33, "lost", 7, None), (2**33, "print", None, "hello")])
+
+
+@case
+def exit_reasons_of_both_vendors():
+    reasons = {(30, 1): "IO_INSTRUCTION", (0x8000000c, 1): "HLT", (0x7b, 1): "0x7b",
+               (0x4e, 2): "PF excp", (2**32 - 1, 2): "invalid_guest_state", (30, 2): "0x1e"}
+    records = [(1, 10, "kvm:kvm_exit", [*key, 0, 0]) for key in reasons]
+    same([event["args"]["reason_name"] for event in dump(save("a", trace_dat([records])))],
+         list(reasons.values()))
+
+
+@case
+def version_7_reads_as_version_6():
+    expected = dump(save("six", trace_dat(KERNEL)))
+    for compression in ("none", "zstd"):
+        run("trace-cmd", "convert", "-i", "six", "-o", "seven", "--file-version", 7,
+            "--compression", compression)
+        same(Path("seven").read_bytes()[10:12], b"7\0")
+        same(dump("seven"), expected)
+        dump(save("cut", Path("seven").read_bytes()[:-200]), status=1, says="cut: .* cut short")
+
+
+@case
+def a_loss_that_the_kernel_did_not_count():
+    records = [(5, -1, "lost", []), (5, 10, "kvm:kvm_entry", [0])]
+    same(pick(dump(save("a", trace_dat([records])), says="did not count"), "count"), [1, None])
+
+
+@case
+def a_damaged_trace_dat_is_named_and_crashes_nothing():
+    whole, chance = trace_dat(KERNEL), random.Random(1)
+    for length in (10, 100, 2000, 9000, len(whole) - 1):
+        same(dump(save("a", whole[:length]), status=1, says="a: this trace.dat is cut short"), [])
+    dump(save("a", whole.replace(b"tracing6", b"tracing8")), status=1, says="version")
+    dump(save("a", trace_dat([[]])), says="a: holds no events")
+    places = [at for at, byte in enumerate(whole) if byte and at > 12]
+    for _ in range(60):
+        damaged = bytearray(whole)
+        for at in chance.sample(places, 3):
+            damaged[at] = chance.randrange(256)
+        done = subprocess.run([BUILD / "ktrace", "dump", "--format", "json", save("a", damaged)],
+                              capture_output=True)
+        assert done.returncode == 0 or done.returncode == 1 and b" a: " in done.stderr, done
+        assert all(json.loads(line) for line in done.stdout.splitlines())
+
+
+@case
+def lines_and_tracepoints_become_the_programs_events():
+    events = dump(save("a", trace_dat([MARKERS])))
+    same(pick(events, "source", "category", "name", "kind", "span", "duration"),
+         [("user", "Fs", "get", "begin", 1, None), ("user", "Fs", "get", "begin", 2, None),
+          ("user", "Fs", "get", "end", 1, 20), ("user", "Fs", "get", "end", 2, 30),
+          ("user", "Fs", "put", "begin", 3, None)])
+    same((events[0]["args"]["tag"][:3], events[0]["args"]["n"]), ('a"\n', -4))
+    same(events[4]["args"], {"f(x)": 1.5, "s": None})
+
+
+@case
+def an_event_from_both_ring_and_tracefs_appears_once():
+    events, echoes = record_ticks(40)
+    for shift in (1, 300, -300, -20000):
+        save("a", trace_dat([[(ts + shift, *rest) for ts, *rest in echoes]]))
+        ktrace("merge", "-q", "--force", "-o", "both", "a", "ring")
+        same(pick(dump("both"), "ts", "name", "args"), pick(events, "ts", "name", "args"))
+
+
+@case
+def an_echo_stays_where_the_ring_has_no_original():
+    events, echoes = record_ticks()
+    ktrace("merge", "-q", "-o", "late", "--since", f"{events[6]['ts']}ns", "ring")
+    save("a", trace_dat([[(ts + 1, *rest) for ts, *rest in echoes]]))
+    same(pick(dump("a", "late"), "ts"),
+         [event["ts"] + (event["ts"] < events[6]["ts"]) for event in events])
+
+
+@case
+def a_log_is_typed_by_its_declarations():
+    events = dump("--events", save("e", DECLARATIONS), save("log", LOG))
+    same(pick(events, "ts", "tid", "name", "args"), [
+        (1000000100000, 11, "blk_mac", {"a": 10, "b": 255, "c": -1, "on": True}),
+        (1000000200000, 10, "blk_read",
+         {"req": 0x7f10, "sector": 2**64 - 1, "ret": -5, "path": "a' b"}),
+        (1000000300000, 10, "guest_load_exec", {"cpu": 16, "addr": 0xf0, "info": 3}),
+        (1000000400000, 10, "blk_idle", {})])
+    same(events[0]["text"], "0aff c=ffffffff on=1")
+
+
+@case
+def a_log_as_people_save_it():
+    expected = dump("--events", save("e", DECLARATIONS), save("log", LOG))
+    for change in (lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
+                   lambda text: text.replace(b"\n", b"\r"),
+                   lambda text: text.replace(b"\n", b" \n\n\t"),
+                   lambda text: text.decode().encode("utf-16")):
+        same(dump("--events", save("e", change(DECLARATIONS)),
+                  save("log", change(LOG).rstrip(b"\t"))), expected)
+    noisy = b"SeaBIOS\n" * 1000 + LOG.replace(b"\n11@", b"\nlogin: 11@") + b"x" * 70000 + b"\n"
+    same(dump("--events", "e", save("log", noisy), says="log:1: .*skipped: 1001"), expected)
+    same(dump("--events", "e", save("log", LOG[:-1]), says="log:4: .*cut short"), expected)
+
+
+@case
+def a_log_with_iso_stamps_and_no_declarations():
+    log = (b"2026-01-02T03:04:05.000006Z vq_pop vq 0x10 n 3, state=idle\n"
+           b"2026-01-02T03:04:06Z qemu-system-x86_64: terminating on signal 2\n"
+           b"2026-01-02T03:04:07Z vq_idle \n")
+    same(pick(dump(save("log", log), says="log:2: not an event"), "ts", "name", "args"),
+         [(1767323045000006000, "vq_pop", {"vq": 16, "n": 3, "state": "idle"}),
+          (1767323047000000000, "vq_idle", {})])
+
+
+@case
+def what_is_wrong_with_a_log_is_said():
+    save("e", DECLARATIONS)
+    dump(save("log", b"blk_idle \nblk_read req 0x1\n"), status=1, says="log: .*timestamp=on")
+    dump("--events", "e", save("log", b"1@1.0:blk_read x 1\n"), says="line 1, blk_read does not")
+    dump("--events", "e", save("log", b"1@1.0:other\n"), says="do not declare other")
+    dump("--events", "none", "log", status=1, says="none: No such file")
+    dump("--events", "log", "log", status=1, says="log: it has no declaration")
+
+
+@case
+def the_log_of_a_real_qemu():
+    run("qemu-system-x86_64", "-S", "-nodefaults", "-display", "none", "-monitor", "stdio",
+        "-msg", "timestamp=on", "-D", "log", "-trace", "*", input=b"quit\n")
+    lines = re.findall(r"^\d+@[\d.]+:", Path("log").read_text(errors="replace"), re.M)
+    events = dump("--events", ALL_EVENTS, "log", says=r"\A(.*not an event[^\n]*\n)?\Z")
+    same(len(events), len(lines))
+    command = [event["args"] for event in events if event["name"] == "handle_hmp_command"]
+    same(pick(command, "cmdline"), ["quit"])
+
+
+@case
+def simpletrace_with_and_without_declarations():
+    save("e", DECLARATIONS)
+    whole = simpletrace(SIMPLE)
+    events = dump("--events", "e", save("s", whole))
+    same(pick(events, "ts", "pid", "kind", "count"),
+         [(100, 10, "instant", None), (200, 10, "instant", None), (300, 10, "lost", 5)])
+    same(pick(events, "args", "text")[0],
+         ({"a": 10, "b": 255, "c": -1, "on": True}, "0aff c=ffffffff on=1"))
+    same((events[1]["args"]["sector"], events[1]["args"]["path"][:2]), (2**64 - 1, "a\0"))
+    same(len(dump("s", says="--events")[0]["args"]["data"]), 64)
+    same(dump("--events", "e", save("s", whole[:-3]), says="s: cut short"), events[:2])
+    same(dump("--events", "e", save("s", whole + bytes([9] * 40)), says="s: damaged"), events)
+    dump(save("s", whole[:16] + b"\3" + whole[17:]), status=1, says="s: .*version 4")
+
+
+@case
+def uftrace_as_it_replays_itself():
+    program = Path(__file__).parent / "progs/calls.cc"
+    run("g++", "-pg", "-pthread", program, "-o", "calls")
+    arguments = ["-A", "disk::leaf@arg1/s,arg2", "-R", "disk::leaf@retval"]
+    for options, says in (([], None), (arguments, "arguments .* left out")):
+        run("uftrace", "record", "--no-event", "--no-libcall", *options, "./calls")
+        theirs = re.findall(r"^ *(\d+)\.(\d{9}) +(\d+): \[(entry|exit )\] (.*)\(",
+                            run("uftrace", "dump", "--no-pager").stdout.decode(), re.M)
+        events = dump("uftrace.data", says=says)
+        assert len(theirs) > 4000
+        same(pick(events, "ts", "tid", "kind", "name"),
+             sorted(((int(s + ns), int(tid), "begin" if kind == "entry" else "end", name)
+                     for s, ns, tid, kind, name in theirs), key=lambda row: row[0]))
+        same((len(set(pick(events, "tid"))), len(set(pick(events, "pid")))), (3, 2))
+        same(events[-1]["duration"], events[-1]["ts"] - events[0]["ts"])
+    path = Path(f"uftrace.data/{events[0]['tid']}.dat")
+    path.write_bytes(path.read_bytes()[:-5])
+    same(len(dump("uftrace.data", says=f"{path}: cut short")), len(events) - 1)
+    Path("uftrace.data/task.txt").unlink()
+    dump("uftrace.data", status=1, says="task.txt: No such file")
+
+
+@case
+def clocks_are_never_guessed():
+    save("log", LOG), save("mono", trace_dat(KERNEL)), save("local", trace_dat(KERNEL, "local"))
+    ktrace("merge", "-o", "out", "mono", "log", status=1, says="log is on .*--realtime-offset NS")
+    ktrace("merge", "-o", "out", "mono", "local", status=1, says="-C mono.*--clock-offset local=")
+    ktrace("merge", "-o", "out", save("tsc", trace_dat(KERNEL, "x86-tsc")), status=1,
+           says="tsc: .*-C mono")
+    ktrace("merge", "-o", "out", "--realtime-offset", 10**15, "log", status=1, says="before the")
+    ktrace("merge", "-o", "out", "--realtime-offset", "1.5", "log", status=2, says="whole number")
+    assert not Path("out").exists()
+    dump("--realtime-offset", 1, "mono", "log", says="mono ends before log begins")
+
+
+@case
+def given_offsets_put_inputs_in_order():
+    save("log", LOG), save("mono", trace_dat(KERNEL)), save("boot", trace_dat(KERNEL, "boot"))
+    events = dump("--realtime-offset", 1000000100000 - 2500, "mono", "log")
+    same(pick(events[2:5], "ts", "name", "pid", "comm"),
+         [(2000, "kvm_exit", 10, "vcpu"), (2500, "blk_mac", 10, "vcpu"),
+          (3000, "kvm_pio", 10, "vcpu")])
+    same(pick(dump("--clock-offset", "boot=-50", "mono", "boot"), "ts")[:3], [1000, 1050, 1100])
+    save("dated", trace_dat(KERNEL, "local", date=hex(1000000098)))
+    same(pick(dump("dated", "log"), "name")[2:6], ["kvm_exit", "blk_mac", "kvm_pio", "kvm_entry"])
+
+
+@case
+def a_merged_file_remembers_a_foreign_clock():
+    save("mono", trace_dat(KERNEL))
+    ktrace("merge", "-q", "-o", "a", save("local", trace_dat(KERNEL, "local")), says="'local'")
+    dump("a", "mono", status=1, says="a is on the clock 'local'")
+    ktrace("merge", "-q", "-o", "b", save("log", LOG))
+    dump("b", "mono", status=1, says="--realtime-offset")
+    same(pick(dump("--realtime-offset", 10**12, "b", "mono"), "ts", "name"),
+         pick(dump("--realtime-offset", 10**12, "log", "mono"), "ts", "name"))
+
+
+@case
+def a_ktrace_file_relates_the_wall_clock_and_the_tsc():
+    before = time.time_ns()
+    events, _ = record_ticks()
+    stamps = [f"{ns // 10**9}.{ns % 10**9:09}" for ns in (before, time.time_ns())]
+    save("log", f"1@{stamps[0]}:before\n1@{stamps[1]}:after\n".encode())
+    same(pick(dump("log", "ring"), "name"), ["before", *pick(events, "name"), "after"])
+    counters = [event["args"]["counter"] for event in events if event["name"] == "sample"]
+    save("tsc", trace_dat([[(counters[1], 10, "kvm:kvm_entry", [0])]], "x86-tsc"))
+    names = [name for name in pick(dump("tsc", "ring"), "name") if name in ("sample", "kvm_entry")]
+    same(names, ["sample", "kvm_entry", "sample", "sample"])
+
+
+@case
+def merge_keeps_all_of_any_mix():
+    record_ticks()
+    inputs = ["--events", save("e", DECLARATIONS), "--realtime-offset", 10**12 + 99900, "ring",
+              save("1", LOG), save("2", simpletrace(SIMPLE)), save("3", trace_dat(KERNEL))]
+    ktrace("merge", "-z", "-o", "out", *inputs, says=r"\d+ events, 12 lost")
+    same(dump("out"), dump(*inputs))
+
+
+@case
+def merge_harms_no_file():
+    save("a", trace_dat(KERNEL)), save("out", b"precious")
+    ktrace("merge", "-o", "./a", "a", status=1, says="both an input and the output")
+    ktrace("merge", "-o", "out", "a", "./a", status=1, says="twice")
+    ktrace("merge", "-o", "out", "a", save("empty", b""), status=1, says="empty: .*is empty")
+    ktrace("merge", "-o", "out", "a", save("text", b"Hello\n"), status=1, says="text: .*is text")
+    ktrace("merge", "-o", "out", "a", ".", status=1, says="directory")
+    ktrace("merge", "-o", "/dev/full", "a", status=1, says="No space")
+    ktrace("merge", "a", status=2, says="-o")
+    same((Path("a").read_bytes(), Path("out").read_bytes()), (trace_dat(KERNEL), b"precious"))
+
+
+print(f"1..{len(CASES)}")
+for number, function in enumerate(CASES, 1):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            function()
+            print(f"ok {number} {function.__name__}")
+        except Exception:
+            print("# " + traceback.format_exc()[-3000:].replace("\n", "\n# "))
+            print(f"not ok {number} {function.__name__}")

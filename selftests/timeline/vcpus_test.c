@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/* ktrace-test: native */
+/* The arithmetic of guest clocks, with the scaling that no emulated processor offers. */
+#include "harness.h"
+#include "read/kernel/kvm.h"
+
+#define PID 70
+#define HOST_HZ 2500000000ULL
+#define SECOND 1000000000ULL
+/* The host's TSC at time 0, after a year up: products pass 64 bits. */
+#define TSC_AT_ZERO (HOST_HZ * 86400 * 365)
+
+static struct ktrace_catalog catalog;
+static struct ktrace_vcpus vcpus;
+static struct ktrace_vcpu_cursor cursor;
+
+static void tell(const char *category, const char *name, __u64 ts, const char *const names[3],
+		 const __u64 numbers[3])
+{
+	struct ktrace_read_field fields[3] = { 0 };
+	struct ktrace_read_value values[3] = { 0 };
+	struct ktrace_read_type model = { .source = KTRACE_READ_KERNEL,
+					  .category = category,
+					  .name = name,
+					  .fields = fields };
+	struct ktrace_read_event event = { .ts = ts,
+					   .values = values,
+					   .comm = "vcpu",
+					   .pid = PID,
+					   .tid = PID + 1 };
+
+	for (__u32 i = 0; names && i < 3 && names[i]; i++, model.nr_fields++) {
+		fields[i] = (struct ktrace_read_field){ names[i], KTRACE_TYPE_UNSIGNED, 0 };
+		values[i].u = numbers[i];
+	}
+	event.type = ktrace_catalog_type(&catalog, &model);
+	event.vcpu = strcmp(name, KTRACE_HOST_CLOCK) ? 0 : -1;
+	if (!event.type || ktrace_vcpus_observe(&vcpus, &event))
+		kt_die("out of memory");
+}
+
+static __u64 host_tsc(__u64 time)
+{
+	return TSC_AT_ZERO + time * 5 / 2;
+}
+
+/* As kvm_read_l1_tsc() has it. */
+static __u64 guest_tsc(const struct ktrace_tsc_law *law, __u64 time)
+{
+	return (__u64)((unsigned __int128)host_tsc(time) * law->ratio >> law->frac_bits) +
+	       law->offset;
+}
+
+static void set_offset(__u64 ts, __u64 offset)
+{
+	tell("kvm", "kvm_write_tsc_offset", ts, (const char *[3]){ "next_tsc_offset" },
+	     (__u64[3]){ offset });
+}
+
+static void start(const struct ktrace_tsc_law *law)
+{
+	tell(KTRACE_CLOCK_CATEGORY, KTRACE_HOST_CLOCK, SECOND, (const char *[3]){ "tsc", "tsc_hz" },
+	     (__u64[3]){ host_tsc(SECOND), HOST_HZ });
+	set_offset(SECOND, law->offset);
+	tell("kvm", "kvm_entry", SECOND + 10, NULL, NULL);
+	tell(KTRACE_CLOCK_CATEGORY, KTRACE_VCPU_CLOCK, SECOND + 10,
+	     (const char *[3]){ "tsc_offset", "ratio", "frac_bits" },
+	     (__u64[3]){ law->offset, law->ratio, law->frac_bits });
+}
+
+static void change_offset(__u64 ts, __u64 offset)
+{
+	tell("kvm", "kvm_exit", ts - 5000, NULL, NULL);
+	set_offset(ts, offset);
+	tell("kvm", "kvm_entry", ts + 5000, NULL, NULL);
+}
+
+/* Whether a record of @time is placed there, but for the rounding of each clock. */
+static bool is_placed(const struct ktrace_tsc_law *law, __u64 time)
+{
+	__u64 misfit = ktrace_vcpu_place(&vcpus, ktrace_vcpus_find(&vcpus, PID, 0),
+					 guest_tsc(law, time), &cursor);
+
+	return !misfit && llabs((long long)(cursor.time - time)) <= 3;
+}
+
+static bool follows_a_change(__u64 ratio, __u32 frac_bits, __s64 jump)
+{
+	struct ktrace_tsc_law first = { 0, ratio, frac_bits }, second;
+
+	first.offset = -guest_tsc(&first, SECOND);
+	second = (struct ktrace_tsc_law){ first.offset + jump, ratio, frac_bits };
+	start(&first);
+	change_offset(3 * SECOND, second.offset);
+	return is_placed(&first, 2 * SECOND) && is_placed(&first, 3 * SECOND - 6000) &&
+	       is_placed(&second, 3 * SECOND + 6000) && is_placed(&second, 4 * SECOND);
+}
+
+TEST(unscaled_with_a_jump_forward)
+{
+	EXPECT_TRUE(follows_a_change(1, 0, 7 * HOST_HZ));
+}
+
+TEST(slower_on_intel_with_a_jump_back)
+{
+	EXPECT_TRUE(follows_a_change((2ULL << 48) / 3, 48, -(__s64)HOST_HZ));
+}
+
+TEST(faster_on_amd_with_a_jump_below_zero)
+{
+	EXPECT_TRUE(follows_a_change((7ULL << 32) / 5, 32, -100 * (__s64)HOST_HZ));
+}
+
+TEST(a_jump_back_that_is_shorter_than_the_exit)
+{
+	EXPECT_TRUE(follows_a_change(1ULL << 32, 32, -20000));
+}
+
+TEST(records_after_thousands_of_offsets)
+{
+	struct ktrace_tsc_law law = { 0, 1, 0 };
+	__u64 time = 2 * SECOND;
+
+	start(&law);
+	for (int i = 0; i < 5000; i++, time += 100000)
+		change_offset(time, law.offset -= 30000);
+	EXPECT_TRUE(is_placed(&law, time));
+}
+
+TEST(a_record_from_no_run_has_no_place)
+{
+	const struct ktrace_tsc_law law = { 0, 1, 0 };
+
+	start(&law);
+	tell("kvm", "kvm_exit", 2 * SECOND, NULL, NULL);
+	EXPECT_GT(ktrace_vcpu_place(&vcpus, ktrace_vcpus_find(&vcpus, PID, 0),
+				    guest_tsc(&law, 3 * SECOND), &cursor),
+		  KTRACE_VCPU_MAX_MISFIT);
+	EXPECT_TRUE(is_placed(&law, 2 * SECOND - 100));
+}
+
+static int keep_law(void *laws, __u32 creator, __u32 id, const struct ktrace_tsc_law *law)
+{
+	((struct ktrace_tsc_law *)laws)[id] = *law;
+	return creator != PID;
+}
+
+TEST(debugfs_has_a_signed_offset_and_perhaps_a_ratio)
+{
+	struct ktrace_tsc_law laws[2] = { 0 };
+	char *dir = kt_temp_dir();
+
+	kt_must_run("cd %s && touch exits && mkdir -p 70-4/vcpu0 70-4/vcpu1 && cd 70-4 && "
+		    "echo -5 >vcpu0/tsc-offset && echo 6 >vcpu1/tsc-offset && "
+		    "echo 140737488355328 >vcpu1/tsc-scaling-ratio && "
+		    "echo 48 >vcpu1/tsc-scaling-ratio-frac-bits",
+		    dir);
+	ASSERT_EQ(0, ktrace_kvm_walk(dir, -1, keep_law, laws));
+	EXPECT_EQ(-5ULL, laws[0].offset);
+	EXPECT_EQ(1, laws[0].ratio);
+	EXPECT_EQ(0, laws[0].frac_bits);
+	EXPECT_EQ(6, laws[1].offset);
+	EXPECT_EQ(1ULL << 47, laws[1].ratio);
+	EXPECT_EQ(48, laws[1].frac_bits);
+}
+
+TEST_HARNESS_MAIN
