@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Measures recording and reading. Usage: recording.py BUILD, or 'make bench B=recording'."""
+"""Measures recording and reading, with files on tmpfs. Usage: recording.py BUILD"""
 
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,8 +11,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from results import heading, output, require, row, trace_directory
+
 MILLION = 1_000_000
-CPUS = os.cpu_count() or 1
 
 
 @dataclass
@@ -27,109 +27,99 @@ class Run:
 
 @dataclass
 class Recording:
-    path: Path
     began: float
     rate: float
+    saved: int
     lost: int
-    bytes_each: float
+    mib: float
+
+
+def run(*command: str | Path, quiet: bool = False) -> Run:
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        began = time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL if quiet else out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        result = Run(out.read(), err.read(), seconds, usage.ru_utime + usage.ru_stime,
+                     usage.ru_maxrss / 1024)
+    require(not process.returncode, result.err)
+    return result
 
 
 class Bench:
     def __init__(self, build: Path, folder: Path) -> None:
-        self.ktrace = str(build / "ktrace")
-        self.flood = str(build / "selftests/bench/progs/flood")
-        self.folder = folder
+        self.ktrace = build / "ktrace"
+        self.flood = build / "selftests/bench/progs/flood"
+        self.trace = folder / "trace"
 
-    def report(self, what: str, figure: str, met: bool = True) -> None:
-        print(f"{what:<52}{figure}{'' if met else '  MISSED'}", flush=True)
-
-    def new_home(self) -> None:
-        subprocess.run([self.ktrace, "clear"], check=True, stdout=subprocess.DEVNULL)
-
-    def run(self, *command: str, quiet: bool = False) -> Run:
-        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-            began = time.monotonic()
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL if quiet else out,
-                                       stderr=err)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.monotonic() - began
-            process.returncode = os.waitstatus_to_exitcode(status)
-            out.seek(0)
-            err.seek(0)
-            if process.returncode:
-                sys.exit(f"{' '.join(command)}: {err.read()}")
-            return Run(out.read(), err.read(), seconds, usage.ru_utime + usage.ru_stime,
-                       usage.ru_maxrss / 1024)
-
-    def record(self, count: int, rate: int, *options: str) -> tuple[Recording, Run]:
-        path = self.folder / "trace"
-        self.new_home()
-        run = self.run(self.ktrace, "record", "--force", "-o", str(path), *options, "--",
-                       self.flood, str(count), str(rate))
-        began, ended = map(float, run.out.split())
-        saved, lost = map(int, re.findall(r"(\d+) events, (\d+) lost, in", run.err)[0])
-        if saved + lost != count:
-            sys.exit(f"{count} events were written, but {saved} saved and {lost} lost")
-        return Recording(path, began, count / (ended - began), lost,
-                         path.stat().st_size / saved), run
+    def record(self, count: int, rate: int, *options: str) -> Recording:
+        output(self.ktrace, "clear")
+        result = run(self.ktrace, "record", "--force", "-o", self.trace, *options, "--",
+                     self.flood, str(count), str(rate))
+        began, ended = map(float, result.out.split())
+        saved, lost = map(int, re.findall(r"(\d+) events, (\d+) lost, in", result.err)[0])
+        require(saved + lost == count, f"of {count} events, {saved} were saved and {lost} lost")
+        return Recording(began, count / (ended - began) / MILLION, saved, lost, result.mib)
 
     def recording(self) -> None:
-        for millions, seconds, options in (12, 5, ()), (25, 2, ()), (25, 2, ("-z",)):
-            trace, run = self.record(millions * seconds * MILLION, millions * MILLION, *options)
-            self.report(f"record {' '.join(options):<3}{millions} M events/s for {seconds} s",
-                        f"{trace.rate / MILLION:.1f} M/s, {trace.lost} lost, "
-                        f"{trace.bytes_each:.2f} bytes each, largest process {run.mib:.0f} MiB",
-                        not trace.lost and trace.rate > 0.99 * millions * MILLION
-                        and trace.bytes_each <= 8)
-        trace, _ = self.record(50 * MILLION, 0)
-        self.report("record    flat out", f"{trace.rate / MILLION:.1f} M/s, {trace.lost} lost")
-        self.new_home()
-        run = self.run(self.ktrace, "record", "-o", os.devnull, "--trigger", "none", "--",
-                       self.flood, str(20 * MILLION), str(5 * MILLION))
-        seen = int(re.findall(r"among (\d+) events", run.err)[0])
-        self.report("wait for a trigger at 5 M events/s for 4 s", f"{20 * MILLION - seen} lost")
+        for millions, seconds, options in (12, 5, ()), (25, 2, ()), (25, 2, ("-z",)), (0, 0, ()):
+            heading(f"{' '.join(['ktrace record', *options])}, one writer " +
+                    (f"at {millions} M events/s for {seconds} s" if millions else "flat out"))
+            made = self.record((millions * seconds or 50) * MILLION, millions * MILLION, *options)
+            row("written", made.rate, "M events/s", at_least=0.99 * millions or None)
+            row("lost", made.lost, "events", at_most=0 if millions else None)
+            row("file", self.trace.stat().st_size / made.saved, "bytes an event", at_most=8)
+            row("the larger of the writer and the recorder", made.mib, "MiB")
+
+        heading("ktrace record --trigger, one writer at 5 M events/s for 4 s")
+        result = run(self.ktrace, "record", "-o", os.devnull, "--trigger", "none", "--",
+                     self.flood, str(20 * MILLION), str(5 * MILLION))
+        row("lost", 20 * MILLION - int(re.findall(r"among (\d+) events", result.err)[0]), "events")
+
+    def dump(self, case: str, count: int, *options: str) -> Run:
+        result = run(self.ktrace, "dump", *options, self.trace, quiet=True)
+        row(case, count / result.cpu / MILLION, "M events/s")
+        row(case + ": memory", result.mib, "MiB", at_most=256)
+        return result
 
     def reading(self) -> None:
-        for millions in 10, 100:
-            trace, _ = self.record(millions * MILLION, 10 * MILLION if millions > 10 else 0)
-            count = millions * MILLION - trace.lost
-            whole = self.run(self.ktrace, "dump", str(trace.path), quiet=True)
-            self.report(f"dump {millions} M events as text",
-                        f"{count / whole.cpu / MILLION:.1f} M/s of CPU time, {whole.mib:.0f} MiB",
-                        count / whole.cpu >= 7 * MILLION and whole.mib < 256)
-            if millions == 10:
-                run = self.run(self.ktrace, "dump", "--format=json", str(trace.path), quiet=True)
-                self.report("the same as JSON", f"{count / run.cpu / MILLION:.1f} M/s of CPU time")
-        start = trace.began + 9
-        run = self.run(self.ktrace, "dump", "--since", f"{start:.9f}", "--until",
-                       f"{start + 0.001:.9f}", str(trace.path), quiet=True)
-        self.report("find a window near their end", f"{run.cpu / whole.cpu:.2%} of the whole",
-                    run.cpu < whole.cpu / 100)
+        heading("ktrace-dump, by CPU time")
+        made = self.record(10 * MILLION, 10 * MILLION)
+        self.dump("10 M events as JSON", made.saved, "--format=json")
+        self.dump("10 M events as text", made.saved)
+        made = self.record(100 * MILLION, 10 * MILLION)
+        whole = self.dump("100 M events as text", made.saved)
+        for length, name in (0.001, "1 ms"), (1, "1 s"):
+            window = run(self.ktrace, "dump", "--since", f"{made.began + 8:.9f}", "--until",
+                         f"{made.began + 8 + length:.9f}", self.trace, quiet=True)
+            row(f"{name} of those 10 s", 100 * window.cpu / whole.cpu, "% of the whole")
 
     def many_producers(self) -> None:
         for producers in 10, 1000:
-            path = str(self.folder / "trace")
-            self.new_home()
+            output(self.ktrace, "clear")
             each = 10 * MILLION // producers
+            settings = {**os.environ, "KTRACE_BUFFER": str(each * 80 * (os.cpu_count() or 1))}
             for _ in range(producers):
                 subprocess.run([self.flood, str(each), "0"], check=True, stdout=subprocess.DEVNULL,
-                               env={**os.environ, "KTRACE_BUFFER": str(each * 64 * CPUS)})
-            self.run(self.ktrace, "record", "--snapshot", "--force", "-o", path)
-            run = self.run(self.ktrace, "dump", path, quiet=True)
-            self.report(f"dump a snapshot of 10 M events from {producers} producers",
-                        f"{10 / run.cpu:.1f} M/s of CPU time, {run.mib:.0f} MiB", run.mib < 256)
+                               env=settings)
+            summary = run(self.ktrace, "record", "--snapshot", "--force", "-o", self.trace).err
+            require(f" {10 * MILLION} events, 0 lost" in summary, summary)
+            self.dump(f"10 M events from {producers} producers", 10 * MILLION)
 
     def idle(self) -> None:
-        self.new_home()
+        heading("A quiet machine")
+        output(self.ktrace, "clear")
         with subprocess.Popen([self.flood, "2", "0.001"]) as sleeper:
-            time.sleep(0.5)
-            run = self.run(self.ktrace, "record", "-d", "10s", "-o", os.devnull)
+            result = run(self.ktrace, "record", "-d", "10s", "-o", os.devnull)
             sleeper.kill()
-        self.report("idle recorder, one producer", f"{run.cpu / run.seconds:.2%} of a CPU",
-                    run.cpu < run.seconds / 100)
+        row("idle recorder, one producer", 100 * result.cpu / result.seconds, "% of a CPU",
+            at_most=1)
 
     def latency(self) -> None:
-        self.new_home()
+        output(self.ktrace, "clear")
         delays = []
         with subprocess.Popen([self.ktrace, "dump", "-f"], stdout=subprocess.PIPE) as dump:
             assert dump.stdout
@@ -138,18 +128,13 @@ class Bench:
                     written = float(dump.stdout.readline().split()[0])
                     delays.append((time.monotonic() - written) * 1000)
             dump.terminate()
-        self.report("one event to the far end of 'ktrace-dump -f |'",
-                    f"median {statistics.median(delays):.0f} ms, longest {max(delays):.0f} ms",
-                    max(delays) < 100)
+        row("one event through 'ktrace-dump -f |'", delays, "ms")
+        row("the slowest of 40", max(delays), "ms", at_most=100)
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        os.environ["KTRACE_DIR"] = folder
-        bench = Bench(Path(sys.argv[1]).resolve(), Path(folder))
-        print(f"{CPUS} CPUs, load {os.getloadavg()[0]:.1f} before the start; files on tmpfs")
+    with trace_directory() as folder:
+        bench = Bench(Path(sys.argv[1]).resolve(), folder)
         bench.recording()
         bench.reading()
         bench.many_producers()

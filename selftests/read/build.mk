@@ -6,5 +6,3 @@ $(call program,$(O)/selftests/read/span_times,\
 $(O)/selftests/read/span_times: $(O)/libktrace-read.so
 $(O)/selftests/read/span_times: private LIBS += -L$(O) -lktrace-read -Wl,-rpath,$(abspath $(O))
 TEST_HELPERS += $(O)/selftests/read/span_times
-
-BENCH_HELPERS += $(O)/selftests/bench/progs/flood

@@ -2,7 +2,7 @@
 /* ktrace-dump's output formats and options. */
 #include <regex.h>
 
-#include "emit.h"
+#include "fake.h"
 
 static bool matches(const char *text, const char *pattern)
 {
@@ -128,6 +128,26 @@ TEST(text_is_aligned_with_durations)
 	EXPECT_CONTAINS(kt_must_run("ktrace-dump --color always"), "\033[");
 	EXPECT_CONTAINS(kt_must_run("TERM=xterm NO_COLOR= script -qec ktrace-dump /dev/null"),
 			"\033[");
+}
+
+TEST(numbers_of_every_length_print_as_printf_does)
+{
+	struct fake fake = (emit_prepare(), fake_create(100));
+	char *expected = "";
+	__u64 power, n;
+
+	for (power = 1; power < UINT64_MAX / 10; power *= 10) {
+		const __u64 numbers[] = { power - 1, power, power * 10,
+					  12345678987654321234ULL / power };
+
+		for (n = 0; n < ARRAY_SIZE(numbers); n++) {
+			fake_record(&fake, FAKE_TICK, numbers[n]);
+			expected = kt_format("%s%llu.%09llu n=%llu\n", expected,
+					     fake.time / 1000000000, fake.time % 1000000000,
+					     numbers[n]);
+		}
+	}
+	EXPECT_STREQ(expected, kt_must_run("ktrace-dump | awk '{ print $1, $NF }'"));
 }
 
 TEST(other_vmms_lines)

@@ -13,7 +13,9 @@ enum dump_time {
 	DUMP_TIME_DELTA,
 };
 
-/* Text that is made once, and copied for each event. */
+/* Text that is made once, and copied for each event: in whole strides, which it has room for. */
+#define DUMP_STRIDE 48
+
 struct dump_snippet {
 	size_t length;
 	char data[];
@@ -94,9 +96,62 @@ static inline const struct dump_snippet *dump_thread(struct dump *dump,
 	return thread->snippet;
 }
 
+/* The dump_put_*() calls check no room, scribble a little past their end, and return that end. */
+static inline char *dump_put(char *at, const struct dump_snippet *snippet)
+{
+	size_t length = snippet->length;
+
+	memcpy(at, snippet->data, DUMP_STRIDE);
+	if (__builtin_expect(length > DUMP_STRIDE, 0))
+		memcpy(at, snippet->data, length);
+	return at + length;
+}
+
+/* The eight digits of @n < 10^8, one a byte in the order of writing, split all at once. */
+static inline __u64 dump_digits(__u32 n)
+{
+	__u64 fours = n / 10000 | (__u64)(n % 10000) << 32;
+	__u64 hundreds = fours * 10486 >> 20 & 0x7f0000007fULL;
+	__u64 twos = (fours - 100 * hundreds) << 16 | hundreds;
+	__u64 tens = twos * 103 >> 10 & 0x000f000f000f000fULL;
+
+	return (twos - 10 * tens) << 8 | tens;
+}
+
+/* Leaves out the first @skip of them. */
+static inline char *dump_put_digits(char *at, __u64 digits, unsigned int skip)
+{
+	digits = (digits | 0x3030303030303030ULL) >> 8 * skip;
+	memcpy(at, &digits, 8);
+	return at + 8 - skip;
+}
+
+static inline char *dump_put_unsigned(char *at, __u64 n)
+{
+	const __u64 eight = 100000000;
+	__u64 digits;
+
+	if (__builtin_expect(n >= eight * eight, 0))
+		return ktrace_put_unsigned(at, n);
+	digits = dump_digits(n < eight ? n : n / eight);
+	at = dump_put_digits(at, digits, __builtin_ctzll(digits | 1ULL << 56) / 8);
+	return n < eight ? at : dump_put_digits(at, dump_digits(n % eight), 0);
+}
+
+static inline char *dump_at(const struct dump *dump)
+{
+	return dump->out.data + dump->out.length;
+}
+
+static inline void dump_end_at(struct dump *dump, const char *end)
+{
+	dump->out.length = end - dump->out.data;
+}
+
 static inline void dump_add(struct dump *dump, const struct dump_snippet *snippet)
 {
-	ktrace_text_add(&dump->out, snippet->data, snippet->length);
+	if (ktrace_text_left(&dump->out) > snippet->length + DUMP_STRIDE)
+		dump_end_at(dump, dump_put(dump_at(dump), snippet));
 }
 
 #define dump_literal(dump, text) ktrace_text_add(&(dump)->out, "" text, sizeof(text) - 1)

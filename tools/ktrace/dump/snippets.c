@@ -7,7 +7,7 @@
 static struct dump_snippet *cut_snippet(struct dump *dump, size_t start)
 {
 	size_t length = dump->out.length - start;
-	struct dump_snippet *snippet = cli_need(malloc(sizeof(*snippet) + length));
+	struct dump_snippet *snippet = cli_need(calloc(1, sizeof(*snippet) + length + DUMP_STRIDE));
 
 	snippet->length = length;
 	memcpy(snippet->data, dump->out.data + start, length);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The format for people: time, CPU, thread, a sign for the kind, the name, and the values. */
+#include <stdio.h>
 #include <time.h>
 
 #include "common/format.h"
 #include "dump.h"
 
 #define NS_PER_S 1000000000ULL
+#define SECONDS_ROOM 32
+#define FIELD_ROOM (1 << 20) /* more than a name and 64 KiB of value take, escaped */
 #define COMM_WIDTH 15
 #define IDS_WIDTH 15
 #define NAME_WIDTH 28
@@ -96,43 +99,41 @@ static void describe_type(struct dump *dump, const struct ktrace_read_type *type
 	pad(out, used, NAME_WIDTH);
 }
 
-/* The date changes once a second, and only then is it worked out. */
-static char *put_date(char *at, __u64 seconds)
+static size_t format_seconds(char text[SECONDS_ROOM], __u64 seconds, bool is_wall)
 {
-	static char date[32];
-	static size_t length;
-	static __u64 known;
+	time_t time = (time_t)seconds;
+	struct tm parts;
 
-	if (!length || seconds != known) {
-		time_t time = (time_t)seconds;
-		struct tm parts;
-
-		known = seconds;
-		length = strftime(date, sizeof(date), "%F %T", localtime_r(&time, &parts));
-	}
-	return mempcpy(at, date, length);
+	if (is_wall)
+		return strftime(text, SECONDS_ROOM, "%F %T.", localtime_r(&time, &parts));
+	return snprintf(text, SECONDS_ROOM, "%6llu.", seconds);
 }
 
-static char *put_seconds(char *at, __u64 seconds)
-{
-	unsigned int length = ktrace_decimal_length(seconds);
-
-	memset(at, ' ', 8);
-	return ktrace_put_digits(at + (length < 6 ? 6 - length : 0), seconds, length);
-}
-
+/* What stands before the fraction is worked out once a second. */
 static char *put_time(char *at, const struct dump *dump, const struct ktrace_read_event *event)
 {
+	static struct {
+		char text[SECONDS_ROOM];
+		size_t length;
+		__u64 start;
+	} second;
 	bool is_wall = dump->time == DUMP_TIME_WALL && event->realtime;
 	__u64 ns = is_wall ? event->realtime : event->ts;
+	__u32 fraction;
 
 	if (dump->time == DUMP_TIME_RELATIVE)
 		ns -= ktrace_min(dump->first_ts, ns);
 	else if (dump->time == DUMP_TIME_DELTA)
 		ns -= ktrace_min(dump->last_ts, ns);
-	at = is_wall ? put_date(at, ns / NS_PER_S) : put_seconds(at, ns / NS_PER_S);
-	*at++ = '.';
-	return ktrace_put_digits(at, (__u32)(ns % NS_PER_S), 9);
+	if (ns - second.start >= NS_PER_S || ns < second.start || !second.length) {
+		second.start = ns - ns % NS_PER_S;
+		second.length = format_seconds(second.text, ns / NS_PER_S, is_wall);
+	}
+	fraction = ns - second.start;
+	memcpy(at, second.text, SECONDS_ROOM);
+	at += second.length;
+	*at = (char)('0' + fraction / 100000000);
+	return dump_put_digits(at + 1, dump_digits(fraction % 100000000), 0);
 }
 
 /* " [003] " for a CPU, " [v01] " for a guest's vCPU. */
@@ -173,26 +174,33 @@ void dump_duration(struct ktrace_text *out, __u64 ns)
 	ktrace_text_string(out, unit);
 }
 
+static char *put_value(char *at, struct dump *dump, __u32 type,
+		       const struct ktrace_read_value *value)
+{
+	struct ktrace_datum datum;
+
+	if (type == KTRACE_TYPE_UNSIGNED || (type == KTRACE_TYPE_SIGNED && value->i >= 0))
+		return dump_put_unsigned(at, value->u);
+	datum = ktrace_value_datum(type, value);
+	dump_end_at(dump, at);
+	ktrace_format_value(&dump->out, type, &datum);
+	return dump_at(dump);
+}
+
 static void add_fields(struct dump *dump, const struct ktrace_read_event *event,
 		       struct dump_snippet *const *names)
 {
-	__u32 i;
+	const struct ktrace_read_field *fields = event->type->fields;
+	const struct ktrace_read_value *values = event->values;
+	const char *limit = dump->out.data + dump->out.room - FIELD_ROOM;
+	__u32 count = event->type->nr_fields, i;
+	char *at = dump_at(dump);
 
-	for (i = 0; i < event->type->nr_fields; i++) {
-		__u32 type = event->type->fields[i].type;
-		struct ktrace_datum datum;
-
-		dump_add(dump, names[i]);
-		if (type == KTRACE_TYPE_UNSIGNED) {
-			ktrace_text_unsigned(&dump->out, event->values[i].u);
-		} else if (type == KTRACE_TYPE_SIGNED) {
-			ktrace_text_signed(&dump->out, event->values[i].i);
-		} else {
-			datum = ktrace_value_datum(type, &event->values[i]);
-			ktrace_format_value(&dump->out, type, &datum);
-		}
-		ktrace_text_char(&dump->out, ' ');
+	for (i = 0; i < count && at < limit; i++) {
+		at = put_value(dump_put(at, names[i]), dump, fields[i].type, &values[i]);
+		*at++ = ' ';
 	}
+	dump_end_at(dump, at);
 }
 
 static void add_message(struct dump *dump, const struct ktrace_read_event *event)
@@ -231,11 +239,10 @@ static void add_kind(struct dump *dump, const struct ktrace_read_event *event)
 static void print(struct dump *dump, const struct ktrace_read_event *event)
 {
 	struct dump_snippet **parts = dump_type(dump, event->type, describe_type);
-	struct ktrace_text *out = &dump->out;
+	const struct dump_snippet *thread = dump_thread(dump, event, describe_thread);
+	char *at = put_cpu(put_time(dump_at(dump), dump, event), event);
 
-	out->length = put_cpu(put_time(out->data + out->length, dump, event), event) - out->data;
-	dump_add(dump, dump_thread(dump, event, describe_thread));
-	dump_add(dump, parts[0]);
+	dump_end_at(dump, dump_put(dump_put(at, thread), parts[0]));
 	add_kind(dump, event);
 	if (event->text || event->type->format[0])
 		add_message(dump, event);
@@ -243,9 +250,11 @@ static void print(struct dump *dump, const struct ktrace_read_event *event)
 		add_fields(dump, event, parts + 1);
 	if (event->flags & KTRACE_READ_TRUNCATED)
 		dump_literal(dump, "[truncated]");
-	while (out->data[out->length - 1] == ' ')
-		out->length--;
-	ktrace_text_char(out, '\n');
+	at = dump_at(dump);
+	while (at[-1] == ' ')
+		at--;
+	*at = '\n';
+	dump_end_at(dump, at + 1);
 }
 
 const struct dump_format dump_text = { .name = "text", .print = print };
