@@ -31,8 +31,10 @@ def parse_arguments(argv: list[str], version: str) -> argparse.Namespace:
         prog="ktrace-gen", allow_abbrev=False,
         description="Generate trace_NAME() functions from QEMU's trace-events files and "
         "StratoVirt's TOML files.",
-        epilog="It writes trace.h, trace.c, trace-events-all and trace.d. "
-        "If any declaration is wrong, it lists every fault and writes nothing.")
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="It writes trace.h, trace.c, trace-events-all and trace.d. If any declaration\n"
+        "is wrong, it lists every fault and writes nothing.\n\n"
+        "Examples:\n  ktrace-gen --root . -o build/trace hw/*/trace-events")
     parser.add_argument("declarations", nargs="+", metavar="DECLARATIONS")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="where to write")
     parser.add_argument("--backend", "--backends", type=backend_list, action="extend",
