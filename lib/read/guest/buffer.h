@@ -25,6 +25,9 @@ int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **opened, struct ktra
 				int fd, __u64 offset);
 void ktrace_guest_buffer_close(struct ktrace_guest_buffer *buffer);
 
+/* Makes @fd, a pipe that @head has been read from, a file in memory with all of its bytes. */
+int ktrace_guest_pipe_keep(int fd, const void *head, size_t length);
+
 /*
  * Searches a raw image of a guest's memory, or an ELF core dump of it. Returns 0, or -ENOENT: at
  * once for a file that is neither.

@@ -174,12 +174,13 @@ static int open_buffer(struct guest_source *self, const struct ktrace_input *inp
 	__u64 offset = 0;
 	int error = buffer_probe(input) ? 0 : ktrace_guest_memory_find(input->fd, &offset);
 
+	if (!error && !S_ISREG(input->stat.st_mode))
+		error = ktrace_guest_pipe_keep(input->fd, input->head, input->head_length);
 	error = error ?: ktrace_guest_open(guest, input->fd, offset);
-	if (error == -EBADMSG || error == -EAGAIN || error == -ESPIPE)
-		return ktrace_reader_fail(self->reader, -EBADMSG, "%s: this guest buffer %s",
-					  guest->path,
-					  error == -ESPIPE ? "cannot be read from a pipe" :
-							     "has a damaged or cut header");
+	if (error == -EBADMSG || error == -EAGAIN)
+		return ktrace_reader_fail(self->reader, -EBADMSG,
+					  "%s: this guest buffer has a damaged or cut header",
+					  guest->path);
 	if (error)
 		return fail(self, error);
 	error = ktrace_guest_name_functions(guest);
