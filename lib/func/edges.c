@@ -80,6 +80,12 @@ static bool is_chosen(struct ktrace_object *object, uintptr_t address, __u32 sta
 	return question.chosen;
 }
 
+static bool is_plain(const struct ktrace_edge *edge)
+{
+	return !edge->realign && !edge->tail_calls && !ktrace_func.entries_only &&
+	       ktrace_load(&ktrace_func.depth) == UINT32_MAX;
+}
+
 static bool judge(struct ktrace_edge *edge, __u32 stamp)
 {
 	bool may_keep = !ktrace_objects_are_changing();
@@ -99,9 +105,12 @@ static bool judge(struct ktrace_edge *edge, __u32 stamp)
 	object = ktrace_object_at(address, true);
 	edge->word = ktrace_object_word(object, address);
 	chosen = is_chosen(object, address, stamp);
-	/* Pairs with the hooks' load. */
-	if (may_keep)
-		__atomic_store_n(&edge->verdict, ktrace_verdict(stamp, chosen), __ATOMIC_RELEASE);
+	if (!may_keep)
+		return chosen;
+	/* Both pair with the hooks' loads. */
+	__atomic_store_n(&edge->verdict, ktrace_verdict(stamp, chosen), __ATOMIC_RELEASE);
+	if (chosen && is_plain(edge))
+		__atomic_store_n(&edge->plain_stamp, stamp, __ATOMIC_RELEASE);
 	return chosen;
 }
 

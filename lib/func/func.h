@@ -19,8 +19,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define KTRACE_EDGE_BUCKETS 32768
-
 /* How gcc's prologue keeps the entry's stack pointer, if it realigns the stack. */
 enum ktrace_realign {
 	KTRACE_REALIGN_NONE,
@@ -43,6 +41,7 @@ struct ktrace_edge {
 	__u64 word; /* what its records hold */
 	uintptr_t body; /* the start of the machine code that holds .pc */
 	uintptr_t caller; /* the same for .ret, or 0 if unknown */
+	__u32 plain_stamp; /* under this one, it is chosen and the assembly can do all */
 	__u8 realign;
 
 	__u8 tail_calls; /* stubs between it and .final */

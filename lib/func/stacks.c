@@ -11,7 +11,6 @@
 #define SPARES 128
 #define SPARE_FRAMES 1024
 
-_Static_assert(offsetof(struct ktrace_stack, paused) == KTRACE_STACK_PAUSED, "abi.h");
 
 __thread struct ktrace_stack ktrace_stack;
 
@@ -39,6 +38,14 @@ static void release(void *memory)
 void ktrace_stacks_start(void)
 {
 	has_key = !pthread_key_create(&key, release);
+}
+
+/* The hooks may be part of an object that is being unloaded. */
+static __attribute__((destructor)) void stop(void)
+{
+	if (has_key)
+		pthread_key_delete(key);
+	has_key = false;
 }
 
 static void adopt(struct ktrace_frame *frames, size_t count)

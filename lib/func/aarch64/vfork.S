@@ -17,9 +17,9 @@ vfork:
 	adrp	x2, :gottprel:ktrace_stack
 	ldr	x2, [x2, #:gottprel_lo12:ktrace_stack]
 	add	x1, x1, x2
-	ldr	w2, [x1, #KTRACE_STACK_PAUSED]
+	ldr	w2, [x1, #STACK_PAUSED]
 	add	w2, w2, #1
-	str	w2, [x1, #KTRACE_STACK_PAUSED]
+	str	w2, [x1, #STACK_PAUSED]
 	mov	x0, #VM_VFORK_SIGCHLD
 	mov	x1, sp
 	mov	x8, #__NR_clone

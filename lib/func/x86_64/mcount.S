@@ -1,28 +1,104 @@
 /* SPDX-License-Identifier: MIT */
-/* The entry hooks of -pg. They keep every register but the flags. */
-#include "asm.h"
+/*
+ * The entry hooks of -pg. They keep every register but the flags, and leave all but the commonest
+ * case, which is fast.h's, to ktrace_pg_enter().
+ */
+#include "put.h"
 
-#define SAVED (9 * 8)
+#define SAVED (7 * 8)
+
+.macro	load_stamp
+	mov	ktrace_func + FUNC_OWN_SEQUENCE(%rip), %rdx
+	mov	ktrace_func + FUNC_TOOL_SEQUENCE(%rip), %rax
+	mov	(%rdx), %edx
+	add	(%rax), %edx
+	add	ktrace_func + FUNC_EPOCH(%rip), %edx
+.endm
 
 .macro	hook name, slot
 begin \name
 	save	rdx, rax
-	mov	ktrace_func + KTRACE_FUNC_OWN_SEQUENCE(%rip), %rdx
-	mov	ktrace_func + KTRACE_FUNC_TOOL_SEQUENCE(%rip), %rax
-	mov	(%rdx), %edx
-	add	(%rax), %edx
-	add	ktrace_func + KTRACE_FUNC_EPOCH(%rip), %edx
-	cmp	ktrace_func + KTRACE_FUNC_OFF_STAMP(%rip), %edx
-	je	1f
-	save	rdi, rsi, rcx, r8, r9, r10, r11
+	load_stamp
+	cmp	ktrace_func + FUNC_OFF_STAMP(%rip), %edx
+	je	2f
+	save	rdi, rsi, rcx, r8, r9
+
+	/* ktrace_edge_find() */
+	mov	\slot, %rax
+	mov	SAVED(%rsp), %rsi
+	mov	%esi, %ecx
+	shr	$2, %ecx
+	add	%eax, %ecx
+	and	$KTRACE_EDGE_BUCKETS - 1, %ecx
+	lea	ktrace_edge_buckets(%rip), %rdi
+	mov	(%rdi, %rcx, 4), %ecx
+0:	shl	$KTRACE_EDGE_SHIFT, %ecx
+	lea	ktrace_edges(%rip), %rdi
+	add	%rcx, %rdi
+	cmp	EDGE_RET(%rdi), %rax
+	jne	3f
+	cmp	EDGE_PC(%rdi), %rsi
+	jne	3f
+	cmp	EDGE_PLAIN_STAMP(%rdi), %edx
+	jne	4f
+
+	/* ktrace_frame_try_enter() */
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	mov	%fs:STACK_TOP(%rsi), %r8
+	cmp	%fs:STACK_LAST(%rsi), %r8
+	je	5f
+	cmpl	$0, %fs:STACK_PAUSED(%rsi)
+	jne	5f
+	mov	EDGE_CALLER(%rdi), %rax
+	cmp	FRAME_BODY(%r8), %rax
+	jne	5f
+	lea	\slot, %rax
+	cmp	FRAME_SLOT(%r8), %rax
+	jae	5f
+	put	FUNC_CALL_ID, 1, 5f
+
+	/* ktrace_frame_push() */
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	add	$FRAME_SIZE, %r8
+	mov	%r8, %fs:STACK_TOP(%rsi)
+	mov	%rdi, FRAME_EDGE(%r8)
+	mov	EDGE_BODY(%rdi), %rax
+	mov	%rax, FRAME_BODY(%r8)
+	mov	ktrace_thread@gottpoff(%rip), %rsi
+	movzwl	%fs:THREAD_IDENTITY(%rsi), %eax
+	mov	%eax, FRAME_GENERATION(%r8)
+	lea	\slot, %rax
+	mov	%rax, FRAME_SLOT(%r8)
+
+	/* ktrace_edge_stub() */
+	lea	ktrace_edges(%rip), %rax
+	sub	%rax, %rdi
+	shr	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %edi
+	lea	ktrace_stubs(%rip), %rax
+	add	%rax, %rdi
+	mov	%rdi, \slot
+	.cfi_remember_state
+1:	restore	r9, r8, rcx, rsi, rdi
+2:	restore	rax, rdx
+	ret
+	.cfi_restore_state
+
+3:	mov	EDGE_NEXT(%rdi), %ecx
+	test	%ecx, %ecx
+	jnz	0b
+	jmp	5f
+4:	add	%edx, %edx
+	cmp	EDGE_VERDICT(%rdi), %edx
+	je	1b
+5:	load_stamp
 	lea	\slot, %rdi
 	mov	SAVED(%rsp), %rsi
 	mov	%r10, %rcx
 	mov	%r13, %r8
+	save	r10, r11
 	call	ktrace_pg_enter
-	restore	r11, r10, r9, r8, rcx, rsi, rdi
-1:	restore	rax, rdx
-	ret
+	restore	r11, r10
+	jmp	1b
 end \name
 .endm
 

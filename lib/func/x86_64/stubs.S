@@ -6,7 +6,7 @@
  * To an unwinder, a stub is a frame of no size whose return address is the edge's .final. That is why
  * exceptions, pthread_exit(), backtrace() and debuggers need no help.
  */
-#include "asm.h"
+#include "put.h"
 
 #define DW_CFA_val_expression 0x16
 #define DW_OP_deref 0x06
@@ -22,6 +22,8 @@
 #define RSP 7
 #define RIP 16
 
+#define SLOT 7 * 8(%rsp)
+
 	.p2align 4
 	.cfi_startproc
 	/* Unwinders tell frames apart by the CFA, so it must differ from the callee's. */
@@ -36,7 +38,7 @@
 	.cfi_escape DW_OP_dup, DW_OP_deref, DW_OP_plus		/* number, edge 0's .final */
 	.cfi_escape DW_OP_swap, DW_OP_const1u, KTRACE_EDGE_SHIFT, DW_OP_shl
 	.cfi_escape DW_OP_plus, DW_OP_deref
-	.quad	ktrace_edges + KTRACE_EDGE_FINAL - .
+	.quad	ktrace_edges + EDGE_FINAL - .
 
 	.globl	ktrace_stubs
 	.hidden	ktrace_stubs
@@ -57,12 +59,44 @@ ktrace_return:
 	.cfi_def_cfa_offset 0
 	lea	-8(%rsp), %rsp
 	.cfi_def_cfa_offset 8
-	save	rax, rdx, rdi, rsi, rcx, r8, r9, r10, r11
-	lea	9 * 8(%rsp), %rdi
-	call	ktrace_pg_return
-	restore	r11, r10, r9, r8, rcx, rsi, rdi, rdx, rax
+	save	rax, rdx, rdi, rsi, rcx, r8, r9
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	mov	%fs:STACK_TOP(%rsi), %r8
+	test	%r8, %r8
+	jz	2f
+	lea	SLOT, %rax
+	cmp	FRAME_SLOT(%r8), %rax
+	jne	2f
+	cmpl	$0, %fs:STACK_PAUSED(%rsi)
+	jne	2f
+	mov	SLOT, %rdi
+	lea	ktrace_stubs(%rip), %rax
+	sub	%rax, %rdi
+	shl	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %edi
+	lea	ktrace_edges(%rip), %rax
+	add	%rax, %rdi
+	cmp	FRAME_EDGE(%r8), %rdi
+	jne	2f
+
+	/* ktrace_frame_pop() */
+	put	FUNC_RETURN_ID, 0, 2f
+	movq	$0, FRAME_SLOT(%r8)
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	sub	$FRAME_SIZE, %r8
+	mov	%r8, %fs:STACK_TOP(%rsi)
+	mov	EDGE_RET(%rdi), %rax
+	mov	%rax, SLOT
+	.cfi_remember_state
+1:	restore	r9, r8, rcx, rsi, rdi, rdx, rax
 	/* A ret here would put the processor's return predictions out of step. */
 	lea	8(%rsp), %rsp
 	.cfi_def_cfa_offset 0
 	jmp	*-8(%rsp)
+	.cfi_restore_state
+
+2:	lea	SLOT, %rdi
+	save	r10, r11
+	call	ktrace_pg_return
+	restore	r11, r10
+	jmp	1b
 end ktrace_return

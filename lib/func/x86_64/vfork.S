@@ -6,7 +6,7 @@
 
 begin vfork, weak
 	mov	ktrace_stack@gottpoff(%rip), %rsi
-	incl	%fs:KTRACE_STACK_PAUSED(%rsi)
+	incl	%fs:STACK_PAUSED(%rsi)
 	/* The child overwrites the stack. */
 	restore	rdi
 	.cfi_register %rip, %rdi
