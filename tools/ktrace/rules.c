@@ -35,6 +35,18 @@ static const char *explain(int error)
 	return error == -EINVAL ? "a '-' has no pattern after it" : ktrace_rules_strerror(error);
 }
 
+static void check_depths(const struct cli_rules *rules)
+{
+	const struct ktrace_rule *rule;
+	__u32 depth;
+
+	ktrace_rules_for_each(rule, &rules->list) {
+		if (ktrace_function_depth(ktrace_rule_pattern(rule), &depth) < 0)
+			cli_usage_error("'%s' needs a number of calls, as in func:depth=3",
+					ktrace_rule_pattern(rule));
+	}
+}
+
 void cli_rules_add(struct cli_rules *rules, const char *text, bool enable)
 {
 	struct ktrace_rules_scanner scanner;
@@ -48,6 +60,7 @@ void cli_rules_add(struct cli_rules *rules, const char *text, bool enable)
 		cli_usage_error("%s", explain(err));
 	if (rules->count == before)
 		cli_usage_error("'%s' holds no rule", text);
+	check_depths(rules);
 }
 
 static int add_stream(struct cli_rules *rules, FILE *in, const char *name, bool enable)

@@ -37,6 +37,13 @@ static TRACED void slow(void)
 	KEEP();
 }
 
+static TRACED void wait_for_input(void)
+{
+	puts("waiting");
+	getchar();
+	KEEP();
+}
+
 static UNTRACED void by_hand(void)
 {
 	KTRACE_FUNCTION();
@@ -121,6 +128,8 @@ static UNTRACED void obey(const char *line)
 		slow();
 	else if (!strcmp(line, "by_hand"))
 		by_hand();
+	else if (!strcmp(line, "wait"))
+		wait_for_input();
 	else if (!strcmp(line, "hang"))
 		hang();
 	else if (!strcmp(line, "attach"))
