@@ -59,7 +59,8 @@ static void apply(struct ktrace_function_choice *choice, const struct ktrace_rul
 	if (pattern.category.text && !ktrace_glob_match(pattern.category, KTRACE_FUNCTION_CATEGORY))
 		return;
 	if (takes_any_name(&pattern) && !pattern.path.text) {
-		*choice = (struct ktrace_function_choice){ .is_on = enables, .depth = choice->depth };
+		*choice = (struct ktrace_function_choice){ .is_on = enables,
+							   .depth = choice->depth };
 	} else if (choice->needs_names || enables != choice->is_on) {
 		choice->needs_names = true;
 		choice->needs_paths |= pattern.path.text != NULL;

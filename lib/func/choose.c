@@ -25,8 +25,8 @@ static void read_rules(__u32 stamp)
 	ktrace_store(&ktrace_func.depth, choice.depth ?: UINT32_MAX);
 	/* Pairs with the load in is_chosen(), after which the depth is read. */
 	if (!choice.needs_names)
-		__atomic_store_n(choice.is_on ? &ktrace_func.on_stamp : &ktrace_func.off_stamp, stamp,
-				 __ATOMIC_RELEASE);
+		__atomic_store_n(choice.is_on ? &ktrace_func.on_stamp : &ktrace_func.off_stamp,
+				 stamp, __ATOMIC_RELEASE);
 }
 
 static bool decide(struct ktrace_object *object, uintptr_t address)

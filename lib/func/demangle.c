@@ -23,24 +23,46 @@ struct word {
 };
 
 static const struct word cxx_words[] = {
-	{ "St", "std" },	  { "Sa", "std::allocator" }, { "Sb", "std::basic_string" },
-	{ "Ss", "std::string" },  { "Si", "std::istream" },   { "So", "std::ostream" },
-	{ "nw", "operator new" }, { "dl", "operator delete" }, { "na", "operator new[]" },
-	{ "da", "operator delete[]" }, { "cl", "operator()" }, { "ix", "operator[]" },
-	{ "aS", "operator=" },	  { "eq", "operator==" },     { "ne", "operator!=" },
-	{ "lt", "operator<" },	  { "gt", "operator>" },      { "le", "operator<=" },
-	{ "ge", "operator>=" },	  { "pl", "operator+" },      { "mi", "operator-" },
-	{ "ml", "operator*" },	  { "de", "operator*" },      { "dv", "operator/" },
-	{ "pL", "operator+=" },	  { "mI", "operator-=" },     { "pp", "operator++" },
-	{ "mm", "operator--" },	  { "ls", "operator<<" },     { "rs", "operator>>" },
-	{ "pt", "operator->" },	  { "nt", "operator!" },      { 0 },
+	{ "St", "std" },
+	{ "Sa", "std::allocator" },
+	{ "Sb", "std::basic_string" },
+	{ "Ss", "std::string" },
+	{ "Si", "std::istream" },
+	{ "So", "std::ostream" },
+	{ "nw", "operator new" },
+	{ "dl", "operator delete" },
+	{ "na", "operator new[]" },
+	{ "da", "operator delete[]" },
+	{ "cl", "operator()" },
+	{ "ix", "operator[]" },
+	{ "aS", "operator=" },
+	{ "eq", "operator==" },
+	{ "ne", "operator!=" },
+	{ "lt", "operator<" },
+	{ "gt", "operator>" },
+	{ "le", "operator<=" },
+	{ "ge", "operator>=" },
+	{ "pl", "operator+" },
+	{ "mi", "operator-" },
+	{ "ml", "operator*" },
+	{ "de", "operator*" },
+	{ "dv", "operator/" },
+	{ "pL", "operator+=" },
+	{ "mI", "operator-=" },
+	{ "pp", "operator++" },
+	{ "mm", "operator--" },
+	{ "ls", "operator<<" },
+	{ "rs", "operator>>" },
+	{ "pt", "operator->" },
+	{ "nt", "operator!" },
+	{ 0 },
 };
 
 static const struct word rust_words[] = {
-	{ "..", "::" },	  { "$LT$", "<" },  { "$GT$", ">" },  { "$LP$", "(" },	{ "$RP$", ")" },
-	{ "$C$", "," },	  { "$RF$", "&" },  { "$BP$", "*" },  { "$u20$", " " }, { "$u5b$", "[" },
-	{ "$u5d$", "]" }, { "$u7b$", "{" }, { "$u7d$", "}" }, { "_$LT$", "<" }, { "_$u7b$", "{" },
-	{ 0 },
+	{ "..", "::" },	  { "$LT$", "<" },  { "$GT$", ">" },   { "$LP$", "(" },
+	{ "$RP$", ")" },  { "$C$", "," },   { "$RF$", "&" },   { "$BP$", "*" },
+	{ "$u20$", " " }, { "$u5b$", "[" }, { "$u5d$", "]" },  { "$u7b$", "{" },
+	{ "$u7d$", "}" }, { "_$LT$", "<" }, { "_$u7b$", "{" }, { 0 },
 };
 
 static bool is_digit(char c)
@@ -101,7 +123,8 @@ static void add_identifier(struct parser *p)
 	const char *end = p->at + length;
 
 	p->last = (struct ktrace_text){ .data = (char *)p->at, .length = length };
-	if (length != RUST_HASH_LENGTH || *p->at != 'h' || *end != 'E' || (end[1] && end[1] != '.')) {
+	if (length != RUST_HASH_LENGTH || *p->at != 'h' || *end != 'E' ||
+	    (end[1] && end[1] != '.')) {
 		separate(p);
 		if (eat(p, "_GLOBAL__N")) {
 			ktrace_text_string(&p->out, "(anonymous namespace)");

@@ -67,7 +67,8 @@ static uintptr_t find_caller(uintptr_t ret)
 {
 	const struct ktrace_edge *previous = ktrace_stub_edge(ret);
 
-	return previous ? previous->body : ktrace_object_body(ktrace_object_at(ret, false), ret - 1);
+	return previous ? previous->body :
+			  ktrace_object_body(ktrace_object_at(ret, false), ret - 1);
 }
 
 static bool is_chosen(struct ktrace_object *object, uintptr_t address, __u32 stamp)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* For the rare work in a hook that is not reentrant. */
-#include <sched.h>
+#include <time.h>
 
 #include "func.h"
 #include "write/thread.h"
@@ -37,10 +37,11 @@ void ktrace_guard_leave(const struct ktrace_guard *guard)
 		pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
 }
 
+/* Not sched_yield(), with which a real-time thread would keep the lock's holder from running. */
 void ktrace_func_yield(void)
 {
 	if (!ktrace_load(&ktrace_quiet))
-		sched_yield();
+		nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
 }
 
 /* Not libktrace's lock, whose holder may be running traced code. A child takes over its parent's. */

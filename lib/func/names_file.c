@@ -85,7 +85,8 @@ static bool map_debug(struct ktrace_slice *debug, struct ktrace_text *path,
 	if (path->cut || !map(debug, path->data))
 		return false;
 	note = section(debug, ".note.gnu.build-id");
-	if (id->length && (note.size < id->length || !memmem(note.data, note.size, id->bytes, id->length)))
+	if (id->length &&
+	    (note.size < id->length || !memmem(note.data, note.size, id->bytes, id->length)))
 		unmap(debug);
 	return debug->data;
 }

@@ -188,7 +188,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
 	object = reconcile(info, &extent) ?: add(info, &extent);
 	if (object) {
 		if (object->producer != ktrace_producer.id)
-			object->number = ktrace_object_publish(&descriptions[object - objects].entry);
+			object->number =
+				ktrace_object_publish(&descriptions[object - objects].entry);
 		object->checked = ktrace_load(&unloads);
 		__atomic_store_n(&object->producer, ktrace_producer.id, __ATOMIC_RELEASE);
 	}

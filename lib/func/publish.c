@@ -20,8 +20,8 @@ static bool is_size(__u32 size, __u32 room)
 /* Pairs with a reader's load of .object_bytes. */
 static void pass(__u32 used, __u32 size)
 {
-	__atomic_compare_exchange_n(&ktrace_producer.header->object_bytes, &used, used + size, false,
-				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	__atomic_compare_exchange_n(&ktrace_producer.header->object_bytes, &used, used + size,
+				    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
 __u32 ktrace_object_publish(const struct ktrace_loaded_object *entry)

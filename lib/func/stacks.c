@@ -11,7 +11,6 @@
 #define SPARES 128
 #define SPARE_FRAMES 1024
 
-
 __thread struct ktrace_stack ktrace_stack;
 
 static struct ktrace_frame spares[SPARES][SPARE_FRAMES];

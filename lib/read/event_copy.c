@@ -24,7 +24,8 @@ void *ktrace_event_copy(const struct ktrace_read_event *event, size_t size)
 
 	total += event->text ? event->text_length : 0;
 	for (i = 0; i < type->nr_fields; i++)
-		total += ktrace_type_is_variable(type->fields[i].type) ? event->values[i].length : 0;
+		total += ktrace_type_is_variable(type->fields[i].type) ? event->values[i].length :
+									 0;
 	copy = calloc(1, total);
 	if (!copy)
 		return NULL;

@@ -1,73 +1,86 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Measures a traced call against rdtsc and uftrace, and compares the two tracers' call counts.
+"""Measures a traced call against rdtsc and uftrace, and the two tracers' reports on the same calls.
 
 Usage: functions.py BUILD
 """
 
 import collections
 import json
-import os
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
+
+from results import cpu_seconds, heading, output, ratios, require, row, trace_directory
 
 ROUNDS = 5
 KINDS = {"pg": "-pg", "fentry": "-pg -mfentry", "instrument": "-finstrument-functions"}
+UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event", "-d"]
+
+# The subject's argument: a Fibonacci number, to work out in 1973 calls and in 635621.
+FEW, MANY = "15", "27"
 
 
-def run(*command: str | Path, **settings: str) -> str:
-    return subprocess.run(command, env=os.environ | settings, check=True, text=True,
-                          stdout=subprocess.PIPE).stdout
-
-
-def cost(*command: str | Path, **settings: str) -> tuple[float, float]:
-    """The ns that the hooks add to a call, and those of one rdtsc, each at its best."""
-    runs = [run(*command, **settings).split() for _ in range(ROUNDS)]
-    return min(float(words[0]) for words in runs), min(float(words[1]) for words in runs)
+def cost(build: Path, *command: str | Path) -> list[float]:
+    """The ns that the hooks add to a call, and those of one rdtsc."""
+    output(build / "ktrace", "clear")
+    return [float(word) for word in output(*command).split()]
 
 
 def our_counts(build: Path, program: Path) -> dict[str, int]:
-    run(build / "ktrace", "clear")
-    run(program, "count")
-    events = map(json.loads, run(build / "ktrace-dump", "--format", "json").splitlines())
+    output(build / "ktrace", "clear")
+    output(program, FEW)
+    events = map(json.loads, output(build / "ktrace-dump", "--format", "json").splitlines())
     return collections.Counter(event["name"] for event in events if event["kind"] == "begin")
 
 
 def their_counts(program: Path, data: Path) -> dict[str, int]:
-    run("uftrace", "record", "--no-libcall", "--no-event", "-d", data, program, "count")
-    report = run("uftrace", "report", "-d", data, "-f", "call").splitlines()[2:]
+    output(*UFTRACE, data, program, FEW)
+    report = output("uftrace", "report", "-d", data, "-f", "call").splitlines()[2:]
     return {line.split()[1]: int(line.split()[0]) for line in report}
 
 
-def compare(build: Path, kind: str, data: Path) -> None:
+def calls(build: Path, kind: str, data: Path) -> None:
     ours = build / f"selftests/func/calls.{kind}"
     theirs = ours.with_name(f"{ours.name}-plain")
     counts = our_counts(build, ours)
-    if not counts or counts != their_counts(theirs, data):
-        sys.exit(f"{kind}: ktrace counted {counts}, and uftrace {their_counts(theirs, data)}")
+    require(bool(counts) and counts == their_counts(theirs, data), "uftrace counts other calls")
 
-    traced, rdtsc = cost(ours)
-    off, _ = cost(ours, KTRACE_EVENTS="-func")
-    passed_over, _ = cost(ours, KTRACE_EVENTS="-func:traced")
-    uftrace, _ = cost("uftrace", "record", "--no-libcall", "--no-event", "-d", data, theirs)
-    met = traced <= 2.5 * rdtsc and uftrace >= 4 * traced
-    print(f"{KINDS[kind]:<24}{traced:7.1f}{traced / rdtsc:9.2f}{uftrace:9.1f}"
-          f"{uftrace / traced:7.1f}{passed_over:12.1f}{off:6.1f}{sum(counts.values()):13}"
-          f"{'' if met else '  MISSED'}", flush=True)
+    heading(f"A call and its return with {KINDS[kind]}; all {sum(counts.values())} calls of a "
+            "second run are uftrace's")
+    rounds = [(*cost(build, ours), cost(build, *UFTRACE, data, theirs)[0]) for _ in range(ROUNDS)]
+    traced, rdtsc, uftrace = zip(*rounds, strict=True)
+    row(f"{kind}: traced call", traced, "ns")
+    row(f"{kind}: traced call", ratios(traced, rdtsc), "x rdtsc", at_most=2.5)
+    row(f"{kind}: uftrace", uftrace, "ns")
+    row(f"{kind}: uftrace", ratios(uftrace, traced), "x ktrace", at_least=4)
+    for case, rule in ("a function that is not chosen", "-func:traced"), ("all off", "-func"):
+        row(f"{kind}: {case}", cost(build, "env", f"KTRACE_EVENTS={rule}", ours)[0], "ns")
+
+
+def reading(build: Path, folder: Path) -> None:
+    heading("The same calls, read")
+    ktrace, program = build / "ktrace", build / "selftests/func/calls.instrument"
+    trace, data = folder / "trace", folder / "uftrace"
+    output(ktrace, "record", "-q", "--buffer", "256M", "-o", trace, "--", program, MANY)
+    output(*UFTRACE, data, f"{program}-plain", MANY)
+    require("635621" in output(ktrace, "report", "--format", "json", trace), "calls were lost")
+    pairs: dict[str, tuple[list[str | Path], list[str]]] = {
+        "report": (["report"], ["report"]),
+        "dump --chrome": (["export", "--format", "chrome", "-o", "-"], ["dump", "--chrome"]),
+        "replay": (["dump", "--format", "tree"], ["replay"]),
+    }
+    for case, (ours, theirs) in pairs.items():
+        row(f"uftrace {case}", [cpu_seconds("uftrace", *theirs, "--no-pager", "-d", data) /
+                                cpu_seconds(ktrace, *ours, trace) for _ in range(3)],
+            "x ktrace", at_least=None if case == "replay" else 3)
 
 
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
-    print("A call and its return, in ns more than without hooks. "
-          "Targets: 2.5 x rdtsc, 4 x cheaper than uftrace.")
-    print(f"{'':<24} ktrace  x rdtsc  uftrace  ratio  not chosen   off  equal calls")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        os.environ["KTRACE_DIR"] = folder
+    with trace_directory() as folder:
         for kind in KINDS:
-            compare(build, kind, Path(folder) / "uftrace")
-    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} CPUs")
+            calls(build, kind, folder / "uftrace")
+        reading(build, folder)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,11 @@ $(foreach kind,$(SUBJECT_KINDS),\
 		$(call subject_c,$(kind)) -Xlinker --wrap=__errno_location)\
 	$(call subject,throw.$(kind),$(SUBJECTS)/throw.cc $(SUBJECT_LIBS),$(call subject_cxx,$(kind))))
 
+$(foreach cxx,g++ clang++,\
+	$(call subject,inlined.$(cxx),$(SUBJECTS)/inlined.cc $(SUBJECT_LIBS),\
+		$(cxx) -finstrument-functions)\
+	$(call subject,inlined.$(cxx)-own,$(SUBJECTS)/inlined.cc,\
+		$(cxx) -finstrument-functions -DOWN_HOOKS))
 $(call subject,flow.static,$(SUBJECTS)/flow.c $(SUBJECT_LIBS),gcc -pg -static -w)
 $(call subject,flow.unlinked,$(SUBJECTS)/flow.c,gcc -pg)
 $(call subject,vmm,$(SUBJECT_VMM) $(SUBJECT_LIBS),gcc -pg)
@@ -47,6 +52,6 @@ $(foreach hook,pg fentry instrument,\
 BENCH_HELPERS += $(filter $(SUBJECT_OUT)/calls.%,$(TEST_HELPERS))
 
 # These objects exist only so that 'make lint' checks their sources.
-SUBJECT_OBJECTS := $(call objects,$(call find,$(SUBJECTS),*.c) $(SUBJECTS)/throw.cc)
+SUBJECT_OBJECTS := $(call objects,$(call find,$(SUBJECTS),*.c) $(wildcard $(SUBJECTS)/*.cc))
 
 $(patsubst %.c,$(O)/%,$(wildcard selftests/func/*_test.c)): $(call objects,selftests/func/calls.c)

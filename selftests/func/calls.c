@@ -33,7 +33,11 @@ static void add_thread(FILE *out, const json_t *calls, int64_t tid)
 		if (kt_int(event, "tid") != tid)
 			continue;
 		if (strcmp(kind, "end") != 0) {
-			fprintf(out, "%s%s", !is_first ? " " : depth ? "(" : "", kt_string(event, "name"));
+			fprintf(out, "%s%s",
+				!is_first ? " " :
+				depth	  ? "(" :
+					    "",
+				kt_string(event, "name"));
 			is_first = !strcmp(kind, "begin");
 			if (is_first)
 				json_array_append(open, event);
@@ -41,7 +45,8 @@ static void add_thread(FILE *out, const json_t *calls, int64_t tid)
 				fputc('!', out);
 			continue;
 		}
-		if (!depth || kt_int(json_array_get(open, depth - 1), "span") != kt_int(event, "span"))
+		if (!depth ||
+		    kt_int(json_array_get(open, depth - 1), "span") != kt_int(event, "span"))
 			kt_die("a return from %s out of turn", kt_string(event, "name"));
 		json_array_remove(open, depth - 1);
 		fputs(is_first ? "" : ")", out);

@@ -64,8 +64,9 @@ TEST_F(hooks, coroutines)
 
 TEST_F(hooks, signal_handlers)
 {
-	EXPECT_FLOW("signals", "signals(signaller(handler(leaf) leaf) signaller(handler(leaf) leaf) "
-			       "signaller(handler(leaf)) after(leaf))");
+	EXPECT_FLOW("signals",
+		    "signals(signaller(handler(leaf) leaf) signaller(handler(leaf) leaf) "
+		    "signaller(handler(leaf)) after(leaf))");
 }
 
 TEST_F(hooks, signals_inside_hooks_lose_nothing)
@@ -139,6 +140,23 @@ TEST_F(hooks, there_is_no_profiling)
 {
 	EXPECT_STREQ("", kt_must_run("cd %s && %s no_profiling && ls", kt_temp_dir(),
 				     calls_subject(SUBJECT("values"))));
+}
+
+TEST(inlined_calls_nest_as_the_compiler_reports_them)
+{
+	const char *const subjects[] = { "inlined.g++", "inlined.clang++" };
+	size_t i;
+
+	for (i = 0; i < 2; i++) {
+		char *subject = calls_subject(subjects[i]), *wanted, *got;
+
+		calls_start();
+		wanted = kt_must_run("%s-own", subject);
+		got = kt_must_run("%s && ktrace-dump | grep -o ' [<>] func:' | tr -cd '<>'",
+				  subject);
+		EXPECT_GT(strlen(wanted), 10000);
+		EXPECT_EQ(0, strcmp(wanted, got));
+	}
 }
 
 TEST_HARNESS_MAIN

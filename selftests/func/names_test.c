@@ -19,7 +19,8 @@ TEST(any_kind_of_program)
 	EXPECT_STREQ(REQUEST, calls_of("", "vmm", "request"));
 	EXPECT_STREQ(REQUEST, calls_of("", "vmm.old", "request"));
 	EXPECT_STREQ(REQUEST, calls_of("/lib64/ld-linux-x86-64.so.2", "vmm", "request"));
-	EXPECT_STREQ("jump(dive(dive) dive(dive) after(leaf))", calls_of("", "flow.static", "jump"));
+	EXPECT_STREQ("jump(dive(dive) dive(dive) after(leaf))",
+		     calls_of("", "flow.static", "jump"));
 	EXPECT_STREQ("vforks(leaf)", calls_of("", "flow.static", "vforks"));
 }
 
@@ -92,7 +93,8 @@ TEST(a_rebuilt_file_gives_no_wrong_names)
 TEST(a_recording_carries_its_names)
 {
 	copy_subject("vmm");
-	kt_must_run("ktrace record -o trace -- ./vmm request %s && rm vmm", calls_subject("one.so"));
+	kt_must_run("ktrace record -o trace -- ./vmm request %s && rm vmm",
+		    calls_subject("one.so"));
 	EXPECT_STREQ(REQUEST " load(plugin_run(plugin_one))", calls_shape(kt_dump("trace")));
 	EXPECT_STREQ("virtio_kick(virtio_pop)", calls_shape(kt_dump("-e '@hw/*' trace")));
 }
@@ -102,24 +104,27 @@ TEST(the_programs_own_outputs)
 	copy_subject("vmm");
 	kt_must_run("KTRACE_BACKENDS=file ./vmm request");
 	EXPECT_STREQ(REQUEST, calls_shape(kt_dump("trace-*")));
-	EXPECT_STREQ("2\n", kt_must_run("KTRACE_BACKENDS=log ./vmm request 2>&1 | grep -c virtio_pop"));
+	EXPECT_STREQ("2\n",
+		     kt_must_run("KTRACE_BACKENDS=log ./vmm request 2>&1 | grep -c virtio_pop"));
 }
 
 TEST(rust)
 {
 	const char *const manglings[] = { "legacy", "v0" };
-	const char *const shapes[] = { "panic::main(panic::disk::Queue::pop panic::disk::after)",
-				       "panic::main(<panic::disk::Queue>::pop panic::disk::after)" };
+	const char *const shapes[] = {
+		"panic::main(panic::disk::Queue::pop panic::disk::after)",
+		"panic::main(<panic::disk::Queue>::pop panic::disk::after)"
+	};
 	size_t i;
 
 	for (i = 0; i < 2; i++) {
 		copy_subject("vmm");
-		kt_must_run("RUSTC_BOOTSTRAP=1 rustc -O -g -Z instrument-mcount -Z unstable-options "
-			    "-C symbol-mangling-version=%s -C link-arg=%s -C link-arg=-lc "
-			    "-C link-arg=-umcount %s && "
-			    "KTRACE_EVENTS='-func,func:panic::main,func:*panic::disk::*' ./panic",
-			    manglings[i], kt_build_path("libktrace-func.a"),
-			    kt_source_path("selftests/func/subjects/panic.rs"));
+		kt_must_run(
+			"RUSTC_BOOTSTRAP=1 rustc -O -g -Z instrument-mcount -Z unstable-options "
+			"-C symbol-mangling-version=%s -L %s -l static=ktrace-func %s && "
+			"KTRACE_EVENTS='-func,func:panic::main,func:*panic::disk::*' ./panic",
+			manglings[i], kt_build_path("."),
+			kt_source_path("selftests/func/subjects/panic.rs"));
 		EXPECT_STREQ(shapes[i], calls_traced());
 	}
 }

@@ -6,7 +6,7 @@
 #include "harness.h"
 
 /* Turns what differs from run to run into letters. */
-#define PLAIN \
+#define PLAIN                                                                                \
 	"sed -E 's/^ *[0-9.]+ [num]?s  /T /; s/^ {14}(vmm)/- \\1/; s|[0-9]*/[0-9]+ *|/N |; " \
 	"s|  [^ ]*/([a-z.]+):[0-9]+$| \\1|'"
 
@@ -57,15 +57,17 @@ TEST(firecracker)
 
 TEST(least_duration_keeps_exactly_the_longer_calls)
 {
+	char *trace = kt_format("%s/trace", kt_temp_dir());
 	json_t *ends, *end, *other;
 	size_t i, j;
 
-	run_vmm("slow");
-	ends = kt_select(kt_dump("%s", ""), "kind", "end");
+	calls_start();
+	kt_must_run("ktrace record -o %s -- %s slow", trace, calls_subject("vmm"));
+	ends = kt_select(kt_dump("%s", trace), "kind", "end");
 	ASSERT_EQ(6, json_array_size(ends));
 	json_array_foreach(ends, i, end) {
 		long long least = kt_int(end, "duration");
-		json_t *kept = kt_dump("--min-duration %lldns", least);
+		json_t *kept = kt_dump("--min-duration %lldns %s", least, trace);
 		size_t longer = 0;
 
 		json_array_foreach(ends, j, other)

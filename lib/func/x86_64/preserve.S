@@ -2,14 +2,20 @@
 /* Keeps the vector and x87 state around code that may use it. */
 #include "asm.h"
 
-/* x87, SSE, AVX and AVX-512, which end at this offset. No function of libc touches AMX. */
+/* x87, SSE, AVX and AVX-512, and where they end. No function of libc touches AMX. */
 #define COMPONENTS 0xe7
-#define AREA 2688
+#define AVX512_COMPONENTS 0xe0
+#define AVX_END 832
+#define AVX512_END 2688
 #define HEADER 512
 #define OSXSAVE (1 << 27)
 
-	.local	has_xsave
-	.comm	has_xsave, 4, 4
+	.data
+	.p2align 3
+area:	.quad	AVX_END
+has_xsave:
+	.long	0
+	.text
 
 	.hidden	ktrace_func_arch_start
 begin ktrace_func_arch_start
@@ -18,7 +24,13 @@ begin ktrace_func_arch_start
 	cpuid
 	and	$OSXSAVE, %ecx
 	mov	%ecx, has_xsave(%rip)
-	restore	rbx
+	jz	1f
+	xor	%ecx, %ecx
+	xgetbv
+	test	$AVX512_COMPONENTS, %eax
+	jz	1f
+	movq	$AVX512_END, area(%rip)
+1:	restore	rbx
 	ret
 end ktrace_func_arch_start
 
@@ -34,7 +46,7 @@ begin ktrace_func_preserve
 	.cfi_offset %rbp, -16
 	mov	%rsp, %rbp
 	.cfi_def_cfa_register %rbp
-	sub	$AREA, %rsp
+	sub	area(%rip), %rsp
 	and	$-64, %rsp
 	cmpl	$0, has_xsave(%rip)
 	je	1f

@@ -19,7 +19,8 @@ static const char *path_of(const struct ktrace_loaded_object *entry)
 	return (const char *)(entry + 1);
 }
 
-static const struct ktrace_loaded_object *find_entry(const struct ktrace_bytes *objects, __u32 number)
+static const struct ktrace_loaded_object *find_entry(const struct ktrace_bytes *objects,
+						     __u32 number)
 {
 	__u64 offset = KTRACE_OBJECT_OFFSET(number);
 	const struct ktrace_loaded_object *entry;
@@ -115,7 +116,8 @@ const struct ktrace_symbol *ktrace_namer_find(struct ktrace_namer *namer,
 					      const struct ktrace_bytes *objects, __u32 pid,
 					      __u64 word)
 {
-	const struct ktrace_loaded_object *entry = find_entry(objects, KTRACE_FUNCTION_OBJECT(word));
+	const struct ktrace_loaded_object *entry = find_entry(objects,
+							      KTRACE_FUNCTION_OBJECT(word));
 	struct ktrace_elf *elf = entry ? get_elf(namer, entry, pid) : NULL;
 	__u64 address = entry ? KTRACE_FUNCTION_ADDRESS(word) : word;
 	const struct ktrace_symbol *symbol = elf ? ktrace_elf_find(elf, address) : NULL;

@@ -327,6 +327,11 @@ int ktrace_collector_look(struct ktrace_collector *collector)
 	return error;
 }
 
+void ktrace_collector_want_mark(struct ktrace_collector *collector)
+{
+	collector->unmarked = collector->totals.watermark + 1000 * MS;
+}
+
 void ktrace_collector_wait(struct ktrace_collector *collector)
 {
 	struct pollfd watch = { .fd = collector->watch, .events = POLLIN };

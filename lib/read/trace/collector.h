@@ -53,6 +53,8 @@ struct ktrace_collector;
 int ktrace_collector_new(struct ktrace_collector **result,
 			 const struct ktrace_collector_config *config, struct ktrace_sink *sink);
 int ktrace_collector_look(struct ktrace_collector *collector);
+/* Makes the next look leave a mark even if it finds nothing, to say how long the trace lasted. */
+void ktrace_collector_want_mark(struct ktrace_collector *collector);
 
 /* Sleeps until the next look is due, a producer comes or goes, or a signal arrives. */
 void ktrace_collector_wait(struct ktrace_collector *collector);

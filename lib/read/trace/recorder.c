@@ -154,6 +154,7 @@ int ktrace_recorder_end(struct ktrace_recorder *recorder)
 
 	if (recorder->reader)
 		ktrace_reader_stop(recorder->reader);
+	ktrace_collector_want_mark(recorder->collector);
 	result = ktrace_recorder_step(recorder);
 	recorder->done = true;
 	error = ktrace_writer_end(recorder->writer);

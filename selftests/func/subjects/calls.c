@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Prints the ns that hooks add to a call, and the ns of one rdtsc. With an argument, makes calls to count. */
+/* Prints the ns that hooks add to a call, and the ns of one rdtsc. With a number, makes calls to count. */
 #include <time.h>
 #include <x86intrin.h>
 
@@ -49,7 +49,8 @@ static TRACED void read_clock(void)
 
 static UNTRACED int by_size(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static UNTRACED void measure(void)
@@ -90,12 +91,11 @@ int main(int argc, char **argv)
 {
 	char digits[] = "314159265358979323846264338327950288419716939937510";
 
-	(void)argv;
 	if (argc == 1) {
 		measure();
 		return 0;
 	}
 	qsort(digits, strlen(digits), 1, by_digit);
-	CHECK(tail(fibonacci(15)) == 611);
+	CHECK(tail(fibonacci(strtol(argv[1], NULL, 10))) > 0);
 	return 0;
 }

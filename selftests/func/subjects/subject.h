@@ -17,12 +17,12 @@
 /* After a call, keeps it from becoming a jump. In an empty function, keeps its calls. */
 #define KEEP() __asm__ volatile("" : : : "memory")
 
-#define CHECK(condition)                                                            \
-	do {                                                                        \
-		if (!(condition)) {                                                 \
+#define CHECK(condition)                                                                \
+	do {                                                                            \
+		if (!(condition)) {                                                     \
 			fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-			exit(1);                                                    \
-		}                                                                   \
+			exit(1);                                                        \
+		}                                                                       \
 	} while (0)
 
 struct scenario {

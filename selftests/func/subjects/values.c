@@ -10,6 +10,9 @@
 
 #include "subject.h"
 
+/* Or clang would work out the result at compile time. */
+#define OPAQUE TRACED __attribute__((weak))
+
 struct pair {
 	long a;
 	long b;
@@ -47,13 +50,12 @@ TRACED size_t strlen(const char *text)
 	return end - text;
 }
 
-static TRACED long integers(long a, long b, long c, long d, long e, long f, long g)
+OPAQUE long integers(long a, long b, long c, long d, long e, long f, long g)
 {
 	return a + 10 * (b + 10 * (c + 10 * (d + 10 * (e + 10 * (f + 10 * g)))));
 }
 
-static TRACED double reals(double a, double b, double c, double d, double e, double f, double g,
-			   float h)
+OPAQUE double reals(double a, double b, double c, double d, double e, double f, double g, float h)
 {
 	return a + 10 * (b + 10 * (c + 10 * (d + 10 * (e + 10 * (f + 10 * (g + 10 * h))))));
 }
@@ -70,12 +72,12 @@ static TRACED double variadic(int count, ...)
 	return sum;
 }
 
-static TRACED struct pair swap(struct pair in)
+OPAQUE struct pair swap(struct pair in)
 {
 	return (struct pair){ in.b, in.a };
 }
 
-static TRACED struct mixed twice(struct mixed in)
+OPAQUE struct mixed twice(struct mixed in)
 {
 	return (struct mixed){ 2 * in.d, 2 * in.l };
 }
@@ -91,7 +93,7 @@ static TRACED long double complex turn(long double complex in)
 	return conjl(in) + 1;
 }
 
-static TRACED __attribute__((target("avx"))) __m256d add256(__m256d a, __m256d b)
+OPAQUE __attribute__((target("avx"))) __m256d add256(__m256d a, __m256d b)
 {
 	return a + b;
 }
@@ -103,7 +105,7 @@ static TRACED __attribute__((target("avx"))) void use256(void)
 	CHECK(sum[0] == 11 && sum[1] == 22 && sum[2] == 33 && sum[3] == 44);
 }
 
-static TRACED __attribute__((target("avx512f"))) __m512d add512(__m512d a, __m512d b)
+OPAQUE __attribute__((target("avx512f"))) __m512d add512(__m512d a, __m512d b)
 {
 	return a + b;
 }

@@ -12,7 +12,8 @@
 #define OUT_BATCH (60U << 10)
 
 static const struct dump_format *const formats[] = {
-	&dump_text, &dump_json, &dump_qemu, &dump_crosvm, &dump_stratovirt, &dump_tree, &dump_firecracker,
+	&dump_text,	  &dump_json, &dump_qemu,	 &dump_crosvm,
+	&dump_stratovirt, &dump_tree, &dump_firecracker,
 };
 
 static struct ktrace_reader *volatile following;

@@ -116,7 +116,8 @@ void nest_add_values(struct dump *dump, const struct ktrace_read_event *event)
 	if (event->type->kind == KTRACE_READ_LOST)
 		ktrace_text_unsigned(&dump->out, event->count);
 	if (text)
-		ktrace_text_escaped(&dump->out, text, length - (length && text[length - 1] == '\n'));
+		ktrace_text_escaped(&dump->out, text,
+				    length - (length && text[length - 1] == '\n'));
 	for (i = 0; !text && i < event->type->nr_fields; i++) {
 		const struct ktrace_read_field *field = &event->type->fields[i];
 		struct ktrace_datum datum = ktrace_value_datum(field->type, &event->values[i]);

@@ -66,7 +66,8 @@ static void print_end(struct dump *dump, const struct ktrace_read_event *event)
 	} else {
 		open_block(dump);
 		depth = nest_end(&nest, event);
-		start_line(dump, event, event, depth < 0 ? nest_thread(&nest, event)->depth : (size_t)depth);
+		start_line(dump, event, event,
+			   depth < 0 ? nest_thread(&nest, event)->depth : (size_t)depth);
 		dump_literal(dump, "} /* ");
 		nest_add_name(dump, event->type);
 		dump_literal(dump, " */");
