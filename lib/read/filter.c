@@ -79,7 +79,7 @@ static bool process_passes(struct ktrace_filter *filter, const struct ktrace_rea
 	return verdict == &yes || ktrace_pids_have(filter->pids, filter->nr_pids, event->pid);
 }
 
-bool ktrace_filter_passes(struct ktrace_filter *filter, const struct ktrace_read_event *event)
+bool ktrace_filter_judge(struct ktrace_filter *filter, const struct ktrace_read_event *event)
 {
 	return (!filter->nr_pids || process_passes(filter, event)) &&
 	       (!filter->rules.bytes || type_passes(filter, event->type));

@@ -18,8 +18,14 @@ struct ktrace_filter {
 
 /* Returns an error for ktrace_rules_strerror(). */
 int ktrace_filter_set_rules(struct ktrace_filter *filter, const char *rules);
-bool ktrace_filter_passes(struct ktrace_filter *filter, const struct ktrace_read_event *event);
+bool ktrace_filter_judge(struct ktrace_filter *filter, const struct ktrace_read_event *event);
 void ktrace_filter_clear(struct ktrace_filter *filter);
+
+static inline bool ktrace_filter_passes(struct ktrace_filter *filter,
+					const struct ktrace_read_event *event)
+{
+	return (!filter->nr_pids && !filter->rules.bytes) || ktrace_filter_judge(filter, event);
+}
 
 static inline bool ktrace_pids_have(const __u32 *pids, __u32 count, __u32 pid)
 {

@@ -30,4 +30,12 @@ const struct ktrace_read_type *ktrace_functions_type(struct ktrace_functions *fu
 						     const struct ktrace_function_record *record);
 void ktrace_functions_clear(struct ktrace_functions *functions);
 
+/* The same, or NULL if this is the first such record. */
+static inline const struct ktrace_read_type *ktrace_functions_known(
+	const struct ktrace_functions *functions, const struct ktrace_read_type *site,
+	__u64 address)
+{
+	return ktrace_map_get(&functions->types[site->kind == KTRACE_READ_END], address);
+}
+
 #endif

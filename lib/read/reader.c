@@ -224,7 +224,8 @@ static void settle_times(struct ktrace_reader *reader, __u64 first)
 }
 
 /* Spans are paired before any filter, so that an end keeps its duration. Returns 1 to show it. */
-static int admit(struct ktrace_reader *reader, __u32 feed, struct ktrace_read_event *event)
+__attribute__((always_inline)) static inline int admit(struct ktrace_reader *reader, __u32 feed,
+						       struct ktrace_read_event *event)
 {
 	__u32 kind = event->type->kind;
 
@@ -244,7 +245,8 @@ static int admit(struct ktrace_reader *reader, __u32 feed, struct ktrace_read_ev
 	return event->ts >= reader->options.since && ktrace_filter_passes(&reader->filter, event);
 }
 
-static int next_admitted(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+__attribute__((always_inline)) static inline int next_admitted(
+	struct ktrace_reader *reader, const struct ktrace_read_event **event)
 {
 	while (!reader->ended) {
 		struct ktrace_read_event *next;
@@ -262,7 +264,8 @@ static int next_admitted(struct ktrace_reader *reader, const struct ktrace_read_
 	return 0;
 }
 
-static int next_sifted(struct ktrace_reader *reader, const struct ktrace_read_event **event)
+__attribute__((noinline)) static int next_sifted(struct ktrace_reader *reader,
+						 const struct ktrace_read_event **event)
 {
 	struct ktrace_sieve *sieve = &reader->sieve;
 

@@ -14,7 +14,7 @@ struct frame {
 	__u32 name;
 };
 
-struct stack {
+struct ktrace_span_stack {
 	struct frame *frames;
 	__u32 count;
 	__u32 room;
@@ -157,15 +157,15 @@ static void end_keyed(struct ktrace_spans *spans, __u32 scope, struct ktrace_rea
 
 static void free_stack(void *item)
 {
-	struct stack *stack = item;
+	struct ktrace_span_stack *stack = item;
 
 	free(stack->frames);
 	free(stack);
 }
 
-static struct stack *get_stack(struct ktrace_spans *spans, __u64 key)
+static struct ktrace_span_stack *get_stack(struct ktrace_spans *spans, __u64 key)
 {
-	struct stack *stack = ktrace_map_get(&spans->stacks, key);
+	struct ktrace_span_stack *stack = ktrace_map_get(&spans->stacks, key);
 
 	if (stack)
 		return stack;
@@ -179,7 +179,7 @@ static struct stack *get_stack(struct ktrace_spans *spans, __u64 key)
 	return stack;
 }
 
-static int make_stack_room(struct stack *stack)
+static int make_stack_room(struct ktrace_span_stack *stack)
 {
 	__u32 room = stack->room ? 2 * stack->room : 8;
 	struct frame *frames;
@@ -198,20 +198,17 @@ static int make_stack_room(struct stack *stack)
 	return 0;
 }
 
-static int begin_nested(struct ktrace_spans *spans, struct stack *stack,
-			struct ktrace_read_event *event)
+static inline void begin_nested(struct ktrace_spans *spans, struct ktrace_span_stack *stack,
+				struct ktrace_read_event *event)
 {
-	if (stack->count == stack->room && make_stack_room(stack))
-		return -ENOMEM;
 	event->span = ++spans->last_number;
 	event->depth = stack->forgotten + stack->count;
 	stack->frames[stack->count++] = (struct frame){ event->span, event->ts,
 							event->type->name_index };
-	return 0;
 }
 
-static void end_nested(struct ktrace_spans *spans, struct stack *stack,
-		       struct ktrace_read_event *event)
+static inline void end_nested(struct ktrace_spans *spans, struct ktrace_span_stack *stack,
+			      struct ktrace_read_event *event)
 {
 	__u32 at = stack->count;
 
@@ -228,18 +225,33 @@ static void end_nested(struct ktrace_spans *spans, struct stack *stack,
 	event->depth = stack->forgotten + stack->count;
 }
 
-int ktrace_spans_pair(struct ktrace_spans *spans, __u32 scope, struct ktrace_read_event *event)
+static __u64 stack_key(__u32 scope, const struct ktrace_read_event *event)
+{
+	return (__u64)scope << 32 | event->tid;
+}
+
+static inline void pair_nested(struct ktrace_spans *spans, struct ktrace_read_event *event)
+{
+	if (event->type->kind == KTRACE_READ_BEGIN)
+		begin_nested(spans, spans->last_stack, event);
+	else
+		end_nested(spans, spans->last_stack, event);
+}
+
+/* Kept apart, so that the path of one thread's calls saves no registers. */
+__attribute__((noinline)) static int pair_slowly(struct ktrace_spans *spans, __u32 scope,
+						 struct ktrace_read_event *event)
 {
 	bool begins = event->type->kind == KTRACE_READ_BEGIN;
 
 	if (event->type->flags & KTRACE_READ_TYPE_NESTED) {
-		struct stack *stack = get_stack(spans, (__u64)scope << 32 | event->tid);
+		struct ktrace_span_stack *stack = get_stack(spans, stack_key(scope, event));
 
-		if (!stack)
+		spans->last_stack = stack;
+		spans->last_key = stack_key(scope, event);
+		if (!stack || (begins && stack->count == stack->room && make_stack_room(stack)))
 			return -ENOMEM;
-		if (begins)
-			return begin_nested(spans, stack, event);
-		end_nested(spans, stack, event);
+		pair_nested(spans, event);
 		return 0;
 	}
 	if (2 * spans->count >= spans->room && make_room(spans))
@@ -248,6 +260,17 @@ int ktrace_spans_pair(struct ktrace_spans *spans, __u32 scope, struct ktrace_rea
 		begin_keyed(spans, scope, event);
 	else
 		end_keyed(spans, scope, event);
+	return 0;
+}
+
+int ktrace_spans_pair(struct ktrace_spans *spans, __u32 scope, struct ktrace_read_event *event)
+{
+	const struct ktrace_span_stack *stack = spans->last_stack;
+
+	if (!(event->type->flags & KTRACE_READ_TYPE_NESTED) || !stack ||
+	    spans->last_key != stack_key(scope, event) || stack->count == stack->room)
+		return pair_slowly(spans, scope, event);
+	pair_nested(spans, event);
 	return 0;
 }
 

@@ -22,6 +22,8 @@ struct ktrace_spans {
 	size_t count;
 	size_t room;
 	struct ktrace_map stacks; /* of nested spans, by scope and tid */
+	struct ktrace_span_stack *last_stack; /* the one last used, or NULL */
+	__u64 last_key;
 	struct ktrace_open_span
 		recent[KTRACE_SPANS_RECENT]; /* ended: for a begin that comes late */
 };

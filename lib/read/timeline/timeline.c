@@ -33,6 +33,7 @@ int ktrace_timeline_add(struct ktrace_timeline *timeline, struct ktrace_source *
 	}
 	timeline->feeds = feeds;
 	feeds[timeline->nr_feeds++] = feed;
+	timeline->sole = NULL;
 	return 0;
 }
 
@@ -173,6 +174,8 @@ static int take_oldest(struct ktrace_timeline *timeline, struct ktrace_read_even
 	*index = oldest - timeline->feeds;
 	oldest->event = NULL;
 	oldest->begun = true;
+	if (timeline->nr_feeds == 1 && !timeline->adjusts)
+		timeline->sole = oldest->source;
 	return 1;
 }
 
@@ -193,8 +196,8 @@ static int take_unique(struct ktrace_timeline *timeline, struct ktrace_read_even
 	return *event ? 1 : 0;
 }
 
-int ktrace_timeline_next(struct ktrace_timeline *timeline, struct ktrace_read_event **event,
-			 __u32 *feed)
+int ktrace_timeline_merge(struct ktrace_timeline *timeline, struct ktrace_read_event **event,
+			  __u32 *feed)
 {
 	int error = timeline->related ? 0 : start(timeline);
 

@@ -28,6 +28,7 @@ struct ktrace_timeline {
 
 	/* Set as the first event is read. */
 	bool related;
+	struct ktrace_source *sole; /* the only one, once its events need nothing done to them */
 	bool adjusts; /* some feed's events need more than merging */
 	const char *clock; /* as in struct ktrace_source */
 	bool has_realtime;
@@ -43,9 +44,27 @@ int ktrace_timeline_add(struct ktrace_timeline *timeline, struct ktrace_source *
 			struct ktrace_input *input);
 void ktrace_timeline_clear(struct ktrace_timeline *timeline);
 
+int ktrace_timeline_merge(struct ktrace_timeline *timeline, struct ktrace_read_event **event,
+			  __u32 *feed);
+
 /* As ktrace_source.next. @feed gets the index of the feed that the event came from. */
-int ktrace_timeline_next(struct ktrace_timeline *timeline, struct ktrace_read_event **event,
-			 __u32 *feed);
+static inline int ktrace_timeline_next(struct ktrace_timeline *timeline,
+				       struct ktrace_read_event **event, __u32 *feed)
+{
+	struct ktrace_source *sole = timeline->sole;
+	int result;
+
+	if (!sole)
+		return ktrace_timeline_merge(timeline, event, feed);
+	*feed = 0;
+	result = sole->next(sole, event);
+	if (result <= 0) {
+		timeline->starved = result == -EAGAIN ? sole : NULL;
+		timeline->feeds->ended = !result;
+		timeline->sole = NULL;
+	}
+	return result;
+}
 
 /* relate.c: once each feed has its first event. Returns 0 or ktrace_reader_fail()'s result. */
 int ktrace_timeline_relate(struct ktrace_timeline *timeline);

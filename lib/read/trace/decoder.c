@@ -243,7 +243,6 @@ static inline void start_event(struct ktrace_decoder *decoder, const struct ktra
 	event->realtime = ktrace_clock_realtime(author->clock, event->ts);
 	event->values = decoder->values;
 	event->producer = author->public;
-	event->comm = author->public->comm;
 	event->cpu = lane->first->piece.cpu;
 	event->vcpu = -1;
 	event->flags = (lane->restamped ? KTRACE_READ_RESTAMPED : 0) |
@@ -261,6 +260,7 @@ static void report_loss(struct ktrace_decoder *decoder, const struct ktrace_lane
 {
 	start_event(decoder, lane);
 	decoder->event.type = decoder->lost_type;
+	decoder->event.comm = lane->author->public->comm;
 	decoder->event.pid = lane->author->item.pid;
 	decoder->event.tid = lane->author->item.pid;
 	decoder->event.count = count;
@@ -343,12 +343,11 @@ static int fail(const struct ktrace_decoder *decoder, int error)
 						  strerror(-error));
 }
 
-int ktrace_decoder_next(struct ktrace_decoder *decoder, struct ktrace_read_event **event)
+__attribute__((noinline)) static int next_of_any(struct ktrace_decoder *decoder)
 {
 	struct ktrace_lane *lane;
 	int result = 0;
 
-	*event = &decoder->event;
 	while (!result) {
 		if (decoder->used)
 			move_on(decoder, decoder->used);
@@ -373,4 +372,41 @@ int ktrace_decoder_next(struct ktrace_decoder *decoder, struct ktrace_read_event
 	if (result < 0)
 		decoder->used = NULL;
 	return result < 0 ? fail(decoder, result) : 1;
+}
+
+/* Whether @lane, the first of the heap, would stay there. */
+static inline bool stays_oldest(const struct ktrace_array *heap, const struct ktrace_lane *lane)
+{
+	return heap->count == 1 || (!is_older(heap->items[1], lane) &&
+				    (heap->count == 2 || !is_older(heap->items[2], lane)));
+}
+
+/*
+ * Most events follow the last one in its piece. This changes nothing that next_of_any() does not
+ * set anew, unless it returns true.
+ */
+static inline bool next_call(struct ktrace_decoder *decoder, struct ktrace_lane *lane)
+{
+	const __u64 *record = lane->at;
+
+	if (!lane->author || !lane->left || lane->lost || lane->end - record < 3 ||
+	    KTRACE_RECORD_WORDS(*record) != 3 || decoder->unsorted)
+		return false;
+	lane->time = record[1];
+	order_ring(decoder, lane);
+	if ((lane->order >= decoder->watermark && !decoder->finished) ||
+	    !stays_oldest(&decoder->heap, lane) ||
+	    !ktrace_decoder_call(&decoder->event, lane->author, record))
+		return false;
+	start_event(decoder, lane);
+	lane->at += 3;
+	lane->left--;
+	lane->last_order = lane->order;
+	return true;
+}
+
+int ktrace_decoder_next(struct ktrace_decoder *decoder, struct ktrace_read_event **event)
+{
+	*event = &decoder->event;
+	return decoder->used && next_call(decoder, decoder->used) ? 1 : next_of_any(decoder);
 }

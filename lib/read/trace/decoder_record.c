@@ -101,8 +101,7 @@ int ktrace_decoder_record(struct ktrace_decoder *decoder, struct ktrace_author *
 	event->type = site;
 	event->tid = KTRACE_RECORD_TID(header);
 	event->pid = name ? name->pid : event->tid;
-	if (name)
-		event->comm = name->comm;
+	event->comm = name ? name->comm : author->public->comm;
 	if (site->flags & KTRACE_READ_TYPE_VCPU && decoder->values[0].u < KTRACE_MAX_VCPUS &&
 	    !ktrace_type_is_variable(site->fields[0].type))
 		event->vcpu = (__s32)decoder->values[0].u;

@@ -115,4 +115,25 @@ void ktrace_lane_free(struct ktrace_decoder *decoder, struct ktrace_lane *lane);
 int ktrace_decoder_record(struct ktrace_decoder *decoder, struct ktrace_author *author,
 			  const __u64 *record);
 
+/* The same for a call or return of a function that is known, which is most records where any are. */
+static inline bool ktrace_decoder_call(struct ktrace_read_event *event,
+				       const struct ktrace_author *author, const __u64 *record)
+{
+	const struct ktrace_read_type *site = ktrace_array_get(&author->types,
+							       KTRACE_RECORD_EVENT(*record));
+	const struct ktrace_thread_name *name;
+
+	if (!site || site->flags != KTRACE_READ_TYPE_NESTED || site->nr_fields ||
+	    KTRACE_RECORD_WORDS(*record) < 3 || KTRACE_RECORD_EVENT(*record) == KTRACE_ID_END)
+		return false;
+	name = ktrace_array_get(&author->names, KTRACE_RECORD_IDENTITY(*record));
+	event->type = ktrace_functions_known(&author->functions, site, record[2]);
+	if (!name || !event->type)
+		return false;
+	event->tid = KTRACE_RECORD_TID(*record);
+	event->pid = name->pid;
+	event->comm = name->comm;
+	return true;
+}
+
 #endif

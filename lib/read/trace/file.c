@@ -256,18 +256,23 @@ static int read_chunk(struct file *file)
 	return result > 0 ? take_chunk(file, &chunk) : result;
 }
 
+__attribute__((noinline)) static int read_on(struct file *file, struct ktrace_read_event **event)
+{
+	int result;
+
+	do {
+		result = read_chunk(file);
+		ktrace_decoder_tell_clocks(file->decoder, &file->source);
+	} while (!result && (result = ktrace_decoder_next(file->decoder, event)) == -EAGAIN);
+	return result;
+}
+
 static int file_next(struct ktrace_source *source, struct ktrace_read_event **event)
 {
 	struct file *file = (struct file *)source;
-	int result;
+	int result = ktrace_decoder_next(file->decoder, event);
 
-	while ((result = ktrace_decoder_next(file->decoder, event)) == -EAGAIN) {
-		result = read_chunk(file);
-		ktrace_decoder_tell_clocks(file->decoder, source);
-		if (result)
-			break;
-	}
-	return result;
+	return result == -EAGAIN ? read_on(file, event) : result;
 }
 
 /* Another thread may stop the reader meanwhile. */

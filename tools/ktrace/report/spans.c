@@ -16,7 +16,7 @@ void report_spans_init(struct report_spans *spans, struct report_names *names, b
 }
 
 /* Takes @span off its stack, and leaves its children to its parent. */
-static void detach(struct report_span *span)
+static inline void detach(struct report_span *span)
 {
 	if (!span->thread)
 		return;
@@ -33,7 +33,7 @@ static void detach(struct report_span *span)
 	span->children = 0;
 }
 
-static void release(struct report_spans *spans, struct report_span *span)
+static inline void release(struct report_spans *spans, struct report_span *span)
 {
 	if (!is_nested(span->type))
 		ktrace_map_remove(&spans->by_id, span->id);
@@ -43,7 +43,7 @@ static void release(struct report_spans *spans, struct report_span *span)
 }
 
 /* IDs rise, so at most half of the slots are within MAX_OPEN / 2 of the newest. */
-static void forget_old(struct report_spans *spans, __u64 newest)
+__attribute__((noinline)) static void forget_old(struct report_spans *spans, __u64 newest)
 {
 	struct report_span *span;
 
@@ -180,7 +180,8 @@ static void count_stacked(const struct report_span *span, __u64 duration)
 	}
 }
 
-static void end_unknown(struct report_spans *spans, const struct ktrace_read_event *event)
+__attribute__((noinline)) static void end_unknown(struct report_spans *spans,
+						  const struct ktrace_read_event *event)
 {
 	struct report_name *name = report_names_get(spans->names, event->type, REPORT_SPAN);
 

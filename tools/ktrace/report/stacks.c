@@ -20,15 +20,12 @@ bool report_frame_is_in(const struct report_frame *frame, const struct report_na
 	return frame;
 }
 
-struct report_frame *report_stacks_child(struct report_stacks *stacks, struct report_frame *parent,
-					 const struct report_name *name)
+struct report_frame *report_stacks_find(struct report_stacks *stacks, struct report_frame *parent,
+					const struct report_name *name)
 {
 	__u64 key = (__u64)name->index * REPORT_MAX_FRAMES + parent->index;
-	struct report_frame *frame = parent->last_child;
+	struct report_frame *frame = ktrace_map_get(&stacks->children, key);
 
-	if (frame && frame->name == name)
-		return frame;
-	frame = ktrace_map_get(&stacks->children, key);
 	if (!frame) {
 		if (stacks->count == REPORT_MAX_FRAMES || parent->depth == REPORT_MAX_DEPTH) {
 			stacks->is_cut = true;
@@ -42,6 +39,6 @@ struct report_frame *report_stacks_child(struct report_stacks *stacks, struct re
 		frame->is_recursive = report_frame_is_in(parent, name);
 		report_map_set(&stacks->children, key, frame);
 	}
-	parent->last_child = frame;
+	parent->recent[name->type->name_index % REPORT_RECENT] = frame;
 	return frame;
 }

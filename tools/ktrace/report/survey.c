@@ -103,12 +103,20 @@ static void link_flow(struct report_survey *survey, const struct ktrace_read_eve
 	report_links_add(&survey->flows, event, link);
 }
 
-void report_survey_event(struct report_survey *survey, const struct ktrace_read_event *event)
+static bool is_call(const struct ktrace_read_event *event)
+{
+	return event->type->flags == KTRACE_READ_TYPE_NESTED &&
+	       event->type->source == KTRACE_READ_USER && event->flags <= KTRACE_READ_HAS_DURATION;
+}
+
+__attribute__((noinline)) static void see_event(struct report_survey *survey,
+						const struct ktrace_read_event *event)
 {
 	struct report_walk *walk = &survey->walk;
 	struct report_thread *thread = report_walk_enter(walk, event);
 	const struct report_span *span;
 
+	survey->caller = NULL;
 	if (walk->ordinal == 1 || event->ts < survey->first)
 		survey->first = event->ts;
 	survey->last = event->ts;
@@ -117,6 +125,9 @@ void report_survey_event(struct report_survey *survey, const struct ktrace_read_
 		return;
 	}
 	survey->events++;
+	if (is_call(event) && !thread->vcpu && !survey->question->slowest &&
+	    !survey->question->pairing.from)
+		survey->caller = thread;
 	survey->restamped += !!(event->flags & KTRACE_READ_RESTAMPED);
 	span = report_walk_spans(walk, thread, event);
 	if (span && thread->vcpu)
@@ -133,6 +144,22 @@ void report_survey_event(struct report_survey *survey, const struct ktrace_read_
 		report_pairs_event(&survey->pairs, thread, event, walk->ordinal);
 	else if (span && survey->question->slowest)
 		offer_span(survey, span, thread, event);
+}
+
+/* A trace of functions is mostly runs of one thread's calls, which need only the spans. */
+void report_survey_event(struct report_survey *survey, const struct ktrace_read_event *event)
+{
+	struct report_thread *thread = survey->caller;
+
+	if (!thread || thread->key != event->tid || !is_call(event)) {
+		see_event(survey, event);
+		return;
+	}
+	survey->walk.ordinal++;
+	survey->events++;
+	survey->last = event->ts;
+	thread->last = event->ts;
+	report_walk_spans(&survey->walk, thread, event);
 }
 
 /* A span that repeats is a request, unless it mostly lies in another of its kind that repeats. */

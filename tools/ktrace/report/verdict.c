@@ -52,9 +52,11 @@ json_t *report_headline(const json_t *request)
 		fputs(", which is the median.", out);
 	else if (ratio >= 9.95)
 		fprintf(out, ", %s times the median of %s µs.",
-			report_count((total + median / 2) / median).text, report_micros(median).text);
+			report_count((total + median / 2) / median).text,
+			report_micros(median).text);
 	else if (ratio >= 1.05)
-		fprintf(out, ", %.1f times the median of %s µs.", ratio, report_micros(median).text);
+		fprintf(out, ", %.1f times the median of %s µs.", ratio,
+			report_micros(median).text);
 	else
 		fprintf(out, "; the median is %s µs.", report_micros(median).text);
 	return end_sentence(&sentence);
