@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.12 */
+/* ktrace-test: 6.12 one-thread */
 /* The sample VMM and the demo do what the manual says. */
 #include "harness.h"
 
@@ -69,6 +69,7 @@ TEST(the_demo_shows_both_views)
 
 	ASSERT_NE(NULL, dump);
 	EXPECT_CONTAINS(dump, "1 squared is 1");
+	EXPECT_CONTAINS(dump, "SLOWEST REQUESTS\n1. The ");
 	*dump = '\0';
 	EXPECT_CONTAINS(output, "kvm_userspace_exit");
 	EXPECT_CONTAINS(output, "Vcpu Enter: port_out");
