@@ -151,14 +151,26 @@ def peak_kib(format, path):
     return int(done.stderr.split()[-1])
 
 
+def record(path, *arguments):
+    ktrace("record", "--buffer", "128M", "-o", path, "--", BUILD / "selftests/export/progs/calls",
+           *arguments)
+
+
 def test_memory_does_not_grow_with_the_trace():
     for count in 10_000, 60_000:
-        ktrace("record", "-o", str(count), "--", BUILD / "selftests/export/progs/calls", str(count),
-               env=os.environ | {"KTRACE_BUFFER": "64M"})
+        record(str(count), str(count))
     for format in FORMATS:
         small, large = peak_kib(format, "10000"), peak_kib(format, "60000")
         # 500,000 more events: 8 bytes for each would show.
         assert large < small + 4096, (format, small, large)
+
+
+def test_what_never_ends_is_drawn_once_in_bounded_memory():
+    record("leaks", "300000", "leak")
+    assert peak_kib("chrome", "leaks") < 256 << 10
+    text = Path("chrome").read_bytes()
+    same([text.count(part) for part in (b'"unfinished":true', b'"ph":"s"', b'"ph":"C"')],
+         [300_000] * 3)
 
 
 main(globals())

@@ -26,6 +26,14 @@ def test_nested_spans_stay_on_their_thread():
         same(picture.processes, {10: "t11", 20: "t21 (vm1)"})
 
 
+def test_times_of_every_magnitude_are_exact():
+    times = [digits * 10**power + 1 for power in range(1, 15) for digits in (1, 5, 9)]
+    trace = Trace().add(0, "instant", "start")
+    for ts in times:
+        trace.span(10 * ts, 11 * ts, "io")
+    expect(trace, [("t11", 10 * ts, 11 * ts, "io") for ts in times])
+
+
 def test_a_child_that_ties_with_its_parent_stays_its_child():
     trace = Trace().add(0, "begin", "outer", 1).span(0, 10, "inner").add(50, "end", "outer", 1)
     expect(trace, [("t11", 0, 50, "outer"), ("t11", 1, 10, "inner")])

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import traceback
 from pathlib import Path
+from typing import Any, Self
 
 BUILD = Path(os.environ["KTRACE_TEST_BUILD"])
 FORMATS = ["perfetto", "chrome", "uftrace", "ctf", "simpletrace", "folded"]
@@ -22,6 +23,8 @@ S64_MIN = -2**63
 # A name that would break out of each format's quoting.
 NASTY = b'a "b\\;\n}\x1b[2J\xff\xc3\xa9'
 
+Values = dict[str | bytes, Any]
+
 
 class Hex(int):
     pass
@@ -31,11 +34,11 @@ class Blob(bytes):
     pass
 
 
-def text(value):
+def text(value: str | bytes) -> str:
     return "x" + (value.encode() if isinstance(value, str) else value).hex()
 
 
-def field(name, value):
+def field(name: str | bytes, value: Any) -> str:
     if value is None:
         typed = "9 -"
     elif isinstance(value, (str, bytes)):
@@ -51,12 +54,13 @@ def field(name, value):
 class Trace:
     """Times count from START. A thread's process is its tid without the last digit."""
 
-    def __init__(self):
-        self.lines = []
+    def __init__(self) -> None:
+        self.lines: list[tuple[int, str]] = []
 
-    def add(self, ts, kind, name, id=0, args=None, *, tid=11, category="blk", source=USER,
-            flags=0, vcpu=-1, instance="", format="", comm=None, pid=None):
-        pid = tid // 10 * 10 if pid is None else pid
+    def add(self, ts: int, kind: str, name: str, id: int = 0, args: Values | None = None, *,
+            tid: int = 11, category: str = "blk", source: int = USER, flags: int = 0,
+            vcpu: int = -1, instance: str = "", format: str = "", comm: str = "") -> Self:
+        pid = tid // 10 * 10
         producer = {USER: pid, KERNEL: 0, GUEST: pid + 1}[source]
         args = args or {}
         self.lines.append((ts, f"{START + ts} {source} {KINDS.index(kind)} {flags} {pid} {tid} "
@@ -65,54 +69,57 @@ class Trace:
                            + "".join(field(*item) for item in args.items()) + "\n"))
         return self
 
-    def span(self, began, ended, name, args=None, *, end_tid=None, end_args=None, **more):
+    def span(self, began: int | None, ended: int | None, name: str, args: Values | None = None, *,
+             end_tid: int = 0, end_args: Values | None = None, **more: Any) -> Self:
         id = len(self.lines) + 1
         if began is not None:
             self.add(began, "begin", name, id, args, **more)
+        if end_tid:
+            more["tid"] = end_tid
         if ended is not None:
-            self.add(ended, "end", name, id, end_args, **more | ({"tid": end_tid} if end_tid else {}))
+            self.add(ended, "end", name, id, end_args, **more)
         return self
 
-    def call(self, began, ended, name, **more):
+    def call(self, began: int | None, ended: int | None, name: str, **more: Any) -> Self:
         return self.span(began, ended, name, category="func", flags=NESTED, **more)
 
-    def kvm(self, ts, name, args=None, vcpu=0):
+    def kvm(self, ts: int, name: str, args: Values | None = None, vcpu: int = 0) -> Self:
         return self.add(ts, "instant", name, 0, args, category="kvm", source=KERNEL, vcpu=vcpu,
                         tid=11 + vcpu)
 
-    def save(self, path="in.ktrace"):
+    def save(self, path: str = "in.ktrace") -> str:
         lines = "".join(line for _, line in sorted(self.lines, key=lambda pair: pair[0]))
         with open(path, "wb") as file:
             subprocess.run([BUILD / "selftests/export/compose"], input=lines.encode(), stdout=file,
                            check=True)
         return path
 
-    def export(self, format, *options):
+    def export(self, format: str, *options: str) -> str:
         ktrace("export", "--format", format, "--force", "-o", format, *options, self.save())
         return format
 
 
-def extremes():
-    values = {"all": ALL_BYTES, "max": U64_MAX, "min": S64_MIN, "gpa": Hex(U64_MAX), "on": True,
-              "real": 0.1, "null": None, "blob": Blob(ALL_BYTES), "nan": float("nan")}
-    return Trace().add(0, "instant", "values", 0, values)
+def extremes() -> Trace:
+    return Trace().add(0, "instant", "values", 0, {
+        "all": ALL_BYTES, "max": U64_MAX, "min": S64_MIN, "gpa": Hex(U64_MAX), "on": True,
+        "real": 0.1, "null": None, "blob": Blob(ALL_BYTES), "nan": float("nan")})
 
 
-def run(*command, status=0, **more):
+def run(*command: str | Path, status: int = 0, **more: Any) -> subprocess.CompletedProcess[bytes]:
     done = subprocess.run(command, capture_output=True, **more)
     assert done.returncode == status, (command, done.returncode, done.stderr)
     return done
 
 
-def ktrace(*arguments, **more):
+def ktrace(*arguments: str | Path, **more: Any) -> subprocess.CompletedProcess[bytes]:
     return run(BUILD / "ktrace", *arguments, **more)
 
 
-def same(got, wanted):
+def same(got: object, wanted: object) -> None:
     assert got == wanted, f"\n   got {got!r}\nwanted {wanted!r}"
 
 
-def main(names):
+def main(names: dict[str, Any]) -> None:
     cases = {name[5:]: case for name, case in names.items() if name.startswith("test_")}
     failed = False
     print(f"1..{len(cases)}")

@@ -4,28 +4,33 @@
 import ast
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
+from typing import Any, Self
 
-from traces import START, run
+from traces import START, Trace, run
 
 HERE = Path(__file__).resolve().parent
 PROTOC = ["protoc", f"-I{HERE}", "--decode=Trace", "track_events.proto"]
 NO_PID = 5_000_000
 
+Message = dict[Any, Any]
+Row = tuple[Any, ...]
+
 
 class Picture:
-    def __init__(self):
-        self.processes = {}
-        self.tracks = {}  # by any key: (pid, name)
-        self.slices = []  # (track, began, ended, name, args)
-        self.marks = []  # (track, ts, name, args)
-        self.counts = defaultdict(list)
-        self.flows = defaultdict(list)
+    def __init__(self) -> None:
+        self.processes: dict[int, str] = {}
+        self.tracks: dict[Any, Row] = {}  # by any key: (pid, name)
+        self.slices: list[Row] = []  # (track, began, ended, name, args)
+        self.marks: list[Row] = []  # (track, ts, name, args)
+        self.counts: dict[Row, list[Row]] = defaultdict(list)
+        self.flows: dict[int, list[int]] = defaultdict(list)
 
-    def settle(self):
+    def settle(self) -> Self:
         self.slices.sort(key=lambda item: (item[1], -item[2]))
-        stacks = defaultdict(list)
+        stacks: dict[Any, list[int]] = defaultdict(list)
         for track, began, ended, name, _ in self.slices:
             stack = stacks[track]
             while stack and stack[-1] <= began:
@@ -34,15 +39,16 @@ class Picture:
             stack.append(ended)
         return self
 
-    def drawn(self):
+    def drawn(self) -> list[Row]:
         return [(self.tracks[track][1], *rest) for track, *rest, _ in self.slices]
 
-    def marked(self):
+    def marked(self) -> list[Row]:
         return [(self.tracks[track][1], *rest) for track, *rest in self.marks]
 
 
-def parse_message(lines):
-    message = {"packet": [], "argument": []}
+def parse_message(lines: Iterator[str]) -> Message:
+    value: Any
+    message: Message = {"packet": [], "argument": []}
     for line in lines:
         if line == "}":
             break
@@ -62,7 +68,7 @@ def parse_message(lines):
     return message
 
 
-def describe_track(picture, track, owners):
+def describe_track(picture: Picture, track: Message, owners: dict[int, int]) -> None:
     if "process" in track:
         owners[track["uuid"]] = track["process"]["pid"]
         picture.processes[track["process"]["pid"]] = track["process"].get("name")
@@ -71,7 +77,7 @@ def describe_track(picture, track, owners):
         picture.tracks[track["uuid"]] = (pid, track.get("thread", track).get("name"))
 
 
-def read_arguments(event, tables):
+def read_arguments(event: Message, tables: Message) -> Message:
     arguments = {}
     for argument in event["argument"]:
         (kind, value), = ((key, value) for key, value in argument.items()
@@ -82,10 +88,11 @@ def read_arguments(event, tables):
     return arguments
 
 
-def read_packets(path, picture):
+def read_packets(path: str, picture: Picture) -> Iterator[tuple[int, Message, Any, Message]]:
     lines = run(*PROTOC, input=Path(path).read_bytes()).stdout.decode().splitlines()
     packets = parse_message(map(str.strip, lines))["packet"]
-    tables, owners = {}, {}
+    tables: Message = {}
+    owners: dict[int, int] = {}
     assert packets[0]["flags"] == 1 and all(packet["sequence"] == 1 for packet in packets)
     for packet in packets:
         for table, entry in packet.get("tables", {}).items():
@@ -100,8 +107,10 @@ def read_packets(path, picture):
             yield packet["timestamp"] - START, event, name, read_arguments(event, tables)
 
 
-def read_perfetto(path):
-    picture, stacks, ended = Picture(), defaultdict(list), set()
+def read_perfetto(path: str) -> Picture:
+    picture = Picture()
+    stacks: dict[int, list[Row]] = defaultdict(list)
+    ended: set[int | None] = set()
     for ts, event, name, args in sorted(read_packets(path, picture), key=lambda item: item[0]):
         track = event["track"]
         if event["type"] == 1:
@@ -123,21 +132,21 @@ def read_perfetto(path):
     return picture.settle()
 
 
-def distinct(pairs):
+def distinct(pairs: list[tuple[str, Any]]) -> Message:
     assert len(dict(pairs)) == len(pairs), pairs
     return dict(pairs)
 
 
-def refuse(constant):
+def refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 
 
-def load_json(data):
+def load_json(data: bytes) -> Any:
     return json.loads(data.decode(), parse_float=Decimal, parse_constant=refuse,
                       object_pairs_hook=distinct)
 
 
-def read_chrome(path):
+def read_chrome(path: str) -> Picture:
     picture, document = Picture(), load_json(Path(path).read_bytes())
     origin = int(document["otherData"]["origin_ns"]) - START
     for event in document["traceEvents"]:
@@ -166,6 +175,6 @@ def read_chrome(path):
     return picture.settle()
 
 
-def pictures(trace, *options):
+def pictures(trace: Trace, *options: str) -> list[Picture]:
     return [read_perfetto(trace.export("perfetto", *options)),
             read_chrome(trace.export("chrome", *options))]

@@ -7,6 +7,7 @@
 #include "scene.h"
 #include "words.h"
 
+#define MILLISECOND 1000000
 #define SECOND 1000000000ULL
 
 struct label {
@@ -22,15 +23,46 @@ struct chrome {
 	__u64 track; /* the number of the one in .place */
 	char place[48];
 	size_t place_length;
+	__u64 ms;
+	char ms_digits[16];
+	size_t ms_length;
 };
 
 #define put_literal(at, text) ((char *)mempcpy(at, "" text, sizeof(text) - 1))
 
+static char *put_three_digits(char *at, __u32 n)
+{
+	*at = (char)('0' + n / 100);
+	memcpy(at + 1, &ktrace_digit_pairs[(size_t)(n % 100) * 2], 2);
+	return at + 3;
+}
+
 static char *put_microseconds(char *at, __u64 ns)
 {
-	at = ktrace_put_unsigned(at, ns / 1000);
+	if (ns < 10000)
+		*at++ = (char)('0' + ns / 1000);
+	else
+		at = ktrace_put_unsigned(at, ns / 1000);
 	*at++ = '.';
-	return ktrace_put_digits(at, ns % 1000, 3);
+	return put_three_digits(at, ns % 1000);
+}
+
+/* Most records are in the same millisecond as the one before, whose digits are kept. */
+static char *put_time(struct chrome *chrome, char *at, __u64 ns)
+{
+	__u64 ms = ns / MILLISECOND;
+	__u32 rest = ns % MILLISECOND;
+
+	if (!ms)
+		return put_microseconds(at, ns);
+	if (ms != chrome->ms) {
+		chrome->ms = ms;
+		chrome->ms_length = ktrace_put_unsigned(chrome->ms_digits, ms) - chrome->ms_digits;
+	}
+	memcpy(at, chrome->ms_digits, sizeof(chrome->ms_digits));
+	at = put_three_digits(at + chrome->ms_length, rest / 1000);
+	*at++ = '.';
+	return put_three_digits(at, rest % 1000);
 }
 
 static void add_string(struct ktrace_text *out, const char *string)
@@ -48,7 +80,7 @@ static void set_place(struct chrome *chrome, const struct scene_track *track)
 	chrome->track = track->number;
 }
 
-/* Starts a record with its phase, time and place. */
+/* Starts a record with its phase, time and place. After pacing there is room for them. */
 static void add_head(struct chrome *chrome, char phase, const struct scene_item *item)
 {
 	struct ktrace_text *out = &chrome->file.text;
@@ -57,7 +89,7 @@ static void add_head(struct chrome *chrome, char phase, const struct scene_item 
 	export_file_pace(&chrome->file);
 	at = put_literal(out->data + out->length, ",\n{\"ph\":\"");
 	*at++ = phase;
-	at = put_microseconds(put_literal(at, "\",\"ts\":"), item->began - chrome->origin);
+	at = put_time(chrome, put_literal(at, "\",\"ts\":"), item->began - chrome->origin);
 	if (phase == 'X')
 		at = put_microseconds(put_literal(at, ",\"dur\":"), item->ended - item->began);
 	if (chrome->track != item->track->number)

@@ -161,7 +161,7 @@ static void paint(struct scene *scene, struct scene_span *span, const struct ktr
 	};
 
 	scene->nr_args = span->nr_args;
-	if (span->nr_args)
+	if (span->args)
 		memcpy(scene->args, span->args, span->nr_args * sizeof(*span->args));
 	if (end)
 		scene_add_event(scene, end);
