@@ -93,6 +93,15 @@ TEST(a_guest_that_alone_was_busy_is_named)
 	EXPECT_STREQ("guest", string(culprit(slowest("")), "where"));
 }
 
+TEST(a_share_under_half_is_not_called_most)
+{
+	seen_by_the_vcpu_alone();
+	script_exit(1000, 101, "msr", 3000);
+	script_exit(5000, 101, "hlt", 2000);
+	EXPECT_CONTAINS(string(slowest(""), "verdict"),
+			"in the guest for the largest share, 44.3%");
+}
+
 TEST(a_guest_that_may_be_polling_is_unattributed)
 {
 	static const char *const back_ends[] = {

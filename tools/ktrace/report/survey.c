@@ -2,6 +2,8 @@
 #include "survey.h"
 #include "common/nearest.h"
 
+#define TRIAL_CALLS 16
+
 enum {
 	UNDECIDED,
 	PASSED_OVER,
@@ -57,13 +59,28 @@ static bool is_named(struct report_survey *survey, const struct report_name *nam
 	return known->data[name->index] == MATCHED;
 }
 
+/* A span that repeats is a request, unless it mostly lies in another of its kind that repeats. */
+static bool is_outer_repeat(const struct report_name *name)
+{
+	const struct report_name *parent = name->parent;
+
+	if (name->latency.count < 2)
+		return false;
+	return 2 * name->inner <= name->latency.count || parent->latency.count < 2 ||
+	       parent->kind != name->kind;
+}
+
 /* Whether spans of @name may yet turn out to be the requests. */
 static bool is_candidate(struct report_survey *survey, const struct report_name *name)
 {
 	if (survey->question->request)
 		return is_named(survey, name);
 	survey->has_annotations |= name->kind != REPORT_FUNCTION && name->latency.count > 1;
-	return name->kind != REPORT_FUNCTION || !survey->has_annotations;
+	if (name->kind != REPORT_FUNCTION)
+		return true;
+	/* There may be very many functions, and most soon show that they are inner ones. */
+	return !survey->has_annotations &&
+	       (name->latency.count <= TRIAL_CALLS || is_outer_repeat(name));
 }
 
 static void offer_span(struct report_survey *survey, const struct report_span *span,
@@ -160,17 +177,6 @@ void report_survey_event(struct report_survey *survey, const struct ktrace_read_
 	survey->last = event->ts;
 	thread->last = event->ts;
 	report_walk_spans(&survey->walk, thread, event);
-}
-
-/* A span that repeats is a request, unless it mostly lies in another of its kind that repeats. */
-static bool is_outer_repeat(const struct report_name *name)
-{
-	const struct report_name *parent = name->parent;
-
-	if (name->latency.count < 2)
-		return false;
-	return 2 * name->inner <= name->latency.count || parent->latency.count < 2 ||
-	       parent->kind != name->kind;
 }
 
 static bool choose_kind(struct report_survey *survey, enum report_kind kind, bool repeats)

@@ -13,6 +13,8 @@ json_t *report_name_json(const struct report_name *name, const struct report_que
 {
 	json_t *object = report_type_json(name->type);
 
+	if (name->type->source == KTRACE_READ_GUEST)
+		report_set(object, "in_guest", json_true());
 	if (name->kind == REPORT_PAIR)
 		report_set(object, "to", report_text(question->pairing.to));
 	return object;

@@ -26,8 +26,9 @@ static void add_name(struct report_grid *grid, const json_t *named)
 	const char *to = report_string(named, "to");
 
 	if (named)
-		report_grid_add(grid, "%s:%s%s%s", report_string(named, "category"),
-				report_string(named, "name"), *to ? " -> " : "", to);
+		report_grid_add(grid, "%s:%s%s%s%s", report_string(named, "category"),
+				report_string(named, "name"), *to ? " -> " : "", to,
+				json_object_get(named, "in_guest") ? " (guest)" : "");
 	else
 		report_grid_add(grid, "%s", "");
 }

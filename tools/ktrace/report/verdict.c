@@ -113,11 +113,17 @@ static void print_stage(FILE *out, const json_t *stage, __u64 total)
 static void print_doing(FILE *out, const json_t *stage)
 {
 	const json_t *span = json_object_get(stage, "span");
-	const char *doing = describe(stage);
+	const char *doing = describe(stage), *where = report_string(stage, "where");
+	__u64 duration = report_number(stage, "duration");
+	__u64 part = report_number(json_object_get(stage, "vcpu"), where) ?:
+			     report_number(stage, where);
 
 	fputs(" Thread ", out);
 	print_thread(out, json_object_get(stage, "thread"));
-	if (doing)
+	if (doing && 2 * part <= duration)
+		fprintf(out, " was %s for the largest share, %s%s", doing,
+			report_percent(part, duration).text, span ? ", and" : "");
+	else if (doing)
 		fprintf(out, " was mostly %s%s", doing, span ? "," : "");
 	else
 		fputs(span ? " was" : " came next", out);

@@ -56,7 +56,8 @@ function percent(part, whole) {
 }
 
 function fullName(named) {
-	return named ? `${named.category}:${named.name}${named.to ? ` → ${named.to}` : ''}` : '';
+	return `${named.category}:${named.name}${named.to ? ` → ${named.to}` : ''}` +
+		(named.in_guest ? ' (guest)' : '');
 }
 
 function threadName(thread) {

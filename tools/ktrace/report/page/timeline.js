@@ -88,7 +88,16 @@ function eventLane(events) {
 	return { note: 'events', height: THIN_LANE + 3, items: events.map(place) };
 }
 
-function trackLanes(track) {
+// A guest's events have the thread ID of their vCPU.
+function trackName(track, tracks) {
+	const host = tracks.find(other => other.tid === track.tid && !other.in_guest);
+
+	if (!track.in_guest)
+		return threadName(track);
+	return host && 'vcpu' in host ? `Guest on vCPU ${host.vcpu}` : `Guest (${track.tid})`;
+}
+
+function trackLanes(track, index, tracks) {
 	const lanes = [
 		...track.layers.length ? layerLanes(track) : [],
 		...spanLanes(track.spans),
@@ -98,16 +107,20 @@ function trackLanes(track) {
 
 	if (lanes.length)
 		Object.assign(lanes[0], {
-			label: track.in_guest ? `in guest: ${track.tid}` : threadName(track),
+			label: trackName(track, tracks),
 			opensGroup: true,
 		});
 	return lanes;
 }
 
 function layOut(request) {
-	const rank = track => track.in_guest ? 0 : track.layers.length ? 1 : track.own ? 2 : 3;
-	const tracks = [...request.timeline.tracks].sort((a, b) =>
-		rank(a) - rank(b) || a.tid - b.tid);
+	const all = request.timeline.tracks;
+	const isOwn = track => all.some(other => other.own && other.tid === track.tid);
+	const rank = track =>
+		(isOwn(track) ? 0 : 2) + (track.in_guest || track.layers.length ? 0 : 1);
+	// The request's own threads first, and each vCPU under its guest.
+	const tracks = [...all].sort((a, b) =>
+		rank(a) - rank(b) || a.tid - b.tid || (a.in_guest ? -1 : 1));
 	const lanes = [stageLane(request), ...tracks.flatMap(trackLanes)];
 	let top = AXIS_HEIGHT;
 
@@ -175,12 +188,12 @@ class Chart {
 	text(text, x, y, room) {
 		const { pen } = this;
 		let length = Math.min(text.length, Math.floor(room / 4));
+		const cut = () => text.slice(0, length) + (length < text.length ? '…' : '');
 
-		while (length > 0 && pen.measureText(text.slice(0, length)).width > room - 8)
+		while (length > 0 && pen.measureText(cut()).width > room - 7)
 			length--;
 		if (length === text.length || length > 2)
-			pen.fillText(text.slice(0, length) + (length < text.length ? '…' : ''),
-				x, y);
+			pen.fillText(cut(), x, y);
 	}
 
 	drawAxis() {
