@@ -9,12 +9,8 @@
 
 /* Asked in order, so kinds without a magic number come last. */
 static const struct ktrace_source_kind *const kinds[] = {
-	&ktrace_source_file,
-	&ktrace_source_dat,
-	&ktrace_source_simpletrace,
-	&ktrace_source_uftrace,
-	&ktrace_source_guest,
-	&ktrace_source_guest_memory,
+	&ktrace_source_file,	 &ktrace_source_dat,   &ktrace_source_simpletrace,
+	&ktrace_source_uftrace,	 &ktrace_source_guest, &ktrace_source_guest_memory,
 	&ktrace_source_qemu_log,
 };
 

@@ -105,8 +105,9 @@ static void explain_loss(const struct record *record, const struct ktrace_collec
 			"%llu event%s lost: no spare ring was free; start the program with a KTRACE_SPARES of about its number of threads",
 			seen->unclaimed, plural(seen->unclaimed));
 	if (seen->extra_lost)
-		cli_warn("%llu kernel or guest event%s lost: record fewer, or give a larger --kernel-buffer or guest ring",
-			 seen->extra_lost, plural(seen->extra_lost));
+		cli_warn(
+			"%llu kernel or guest event%s lost: record fewer, or give a larger --kernel-buffer or guest ring",
+			seen->extra_lost, plural(seen->extra_lost));
 }
 
 static void explain_emptiness(const struct record *record,
