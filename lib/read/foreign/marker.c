@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "common/text.h"
 #include "marker.h"
-#include "read/kernel/decoder.h"
+#include "read/kernel/event.h"
 #include "read/timeline/echoes.h"
 
 #define MAX_OPEN_SPANS (1U << 18)

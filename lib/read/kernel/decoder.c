@@ -42,19 +42,6 @@ struct layout {
 	const struct tep_format_field *fields[KTRACE_READ_MAX_FIELDS];
 };
 
-const struct ktrace_read_value *ktrace_event_value(const struct ktrace_read_event *event,
-						   const char *name)
-{
-	static const struct ktrace_read_value none = { .data = "" };
-	__u32 i;
-
-	for (i = 0; i < event->type->nr_fields; i++) {
-		if (!strcmp(event->type->fields[i].name, name))
-			return &event->values[i];
-	}
-	return &none;
-}
-
 static __u32 type_of(const struct tep_format_field *field)
 {
 	const char *type = field->type ? field->type : "";

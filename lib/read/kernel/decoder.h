@@ -3,7 +3,7 @@
 #ifndef KTRACE_READ_KERNEL_DECODER_H
 #define KTRACE_READ_KERNEL_DECODER_H
 
-#include "read/catalog.h"
+#include "event.h"
 #include "read/timeline/threads.h"
 #include "symbolic.h"
 
@@ -34,16 +34,5 @@ int ktrace_kernel_decode_loss(struct ktrace_kernel_decoder *decoder,
 			      const struct ktrace_kernel_record *record, __s64 count);
 
 void ktrace_kernel_decoder_clear(struct ktrace_kernel_decoder *decoder);
-
-static inline bool ktrace_event_is(const struct ktrace_read_event *event, const char *category,
-				   const char *name)
-{
-	return event->type->source == KTRACE_READ_KERNEL && !strcmp(event->type->name, name) &&
-	       !strcmp(event->type->category, category);
-}
-
-/* The value of the field called @name: all zeros if there is none. */
-const struct ktrace_read_value *ktrace_event_value(const struct ktrace_read_event *event,
-						   const char *name);
 
 #endif

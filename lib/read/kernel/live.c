@@ -171,13 +171,13 @@ int ktrace_kernel_extra_new(struct ktrace_extra **extra, const struct ktrace_ker
 	error = ktrace_instance_create(&live->instance, config->name, live->config.cpu_bytes);
 	error = error ?: ktrace_kernel_buffers_open(&live->buffers, &live->instance);
 	error = error ?: enable_events(live);
-	live->began = live->now = ktrace_kernel_sample(live);
 	if (!error && tracefs_trace_on(live->instance.tracefs))
 		error = -errno;
 	if (error) {
 		close_live(&live->extra);
 		return error;
 	}
+	live->began = live->now = ktrace_kernel_sample(live);
 	live->decoder.tep = live->instance.tep;
 	live->decoder.look_up = look_up;
 	*extra = &live->extra;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "read/kernel/decoder.h"
+#include <stdlib.h>
+
+#include "read/kernel/event.h"
 #include "vcpus.h"
 
 #define SECOND 1000000000ULL
