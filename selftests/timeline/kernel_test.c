@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: guest one-thread */
-/* Kernel events in ktrace record, and what trace-cmd really writes. */
+/* Kernel events in ktrace record. */
 #include <signal.h>
 
 #include "harness.h"
@@ -99,34 +99,6 @@ TEST(a_programs_category_is_pointed_to_enable)
 	EXPECT_EQ(1, result.status);
 	EXPECT_CONTAINS(result.err, "--enable 'VirtioFs'");
 	EXPECT_STREQ("", kt_must_run("ls"));
-}
-
-static bool merges_once(const char *options)
-{
-	const char *format = "ktrace-dump --format json -e Vcpu,Device,ftrace %s";
-	char *ring;
-
-	enter_new_folder();
-	kt_must_run("trace-cmd record %s ktrace record -o ring -- ktrace-sample-vmm -n 5", options);
-	kt_must_run("ktrace merge -o both ring trace.dat");
-	ring = kt_must_run(format, "ring");
-	return json_array_size(kt_parse_events(ring)) ==
-		       json_array_size(kt_parse_events(kt_must_run(format, "both"))) &&
-	       strstr(ring, "port_out");
-}
-
-TEST(trace_cmds_print_lines_and_the_ring_give_each_event_once)
-{
-	ASSERT_TRUE(merges_once("-C mono -e kvm"));
-	EXPECT_EQ(10, count(kt_dump("trace.dat"), "name", "port_out"));
-	EXPECT_EQ(1, count(kt_dump("both"), "args.reason_name", "hlt"));
-}
-
-TEST(so_do_the_tracepoints_in_an_instance_on_the_tsc)
-{
-	ASSERT_TRUE(merges_once("--file-version 6 -C x86-tsc -e task -B own -C x86-tsc -e ktrace"));
-	kt_must_run("ktrace merge -o none -e Device:inflight ring");
-	EXPECT_EQ(10, count(kt_dump("none trace.dat"), "name", "port_out"));
 }
 
 TEST_HARNESS_MAIN

@@ -96,7 +96,8 @@ static int collect(struct ktrace_extra *extra, struct ktrace_encoder *encoder, _
 	*fill = own_fill > *fill ? own_fill : *fill;
 	error = error ?: ktrace_kernel_note_host_clock(live);
 	error = error ?: ktrace_kernel_collect_guests(live, fill);
-	live->watermark = *watermark;
+	*watermark = ktrace_min(*watermark, ktrace_kernel_guests_hold(live));
+	live->watermark = ktrace_max(live->watermark, *watermark);
 	return error;
 }
 
@@ -171,15 +172,22 @@ int ktrace_kernel_extra_new(struct ktrace_extra **extra, const struct ktrace_ker
 	error = ktrace_instance_create(&live->instance, config->name, live->config.cpu_bytes);
 	error = error ?: ktrace_kernel_buffers_open(&live->buffers, &live->instance);
 	error = error ?: enable_events(live);
-	if (!error && tracefs_trace_on(live->instance.tracefs))
-		error = -errno;
 	if (error) {
 		close_live(&live->extra);
 		return error;
 	}
-	live->began = live->now = ktrace_kernel_sample(live);
 	live->decoder.tep = live->instance.tep;
 	live->decoder.look_up = look_up;
 	*extra = &live->extra;
+	return 0;
+}
+
+int ktrace_kernel_extra_start(struct ktrace_extra *extra)
+{
+	struct ktrace_kernel_live *live = (struct ktrace_kernel_live *)extra;
+
+	if (tracefs_trace_on(live->instance.tracefs))
+		return -errno;
+	live->began = live->now = ktrace_kernel_sample(live);
 	return 0;
 }

@@ -21,7 +21,9 @@ struct ktrace_kernel_config {
 	void *context;
 };
 
-/* Starts tracing, and returns 0 or a negative errno. The extra's .close removes the instance. */
+/* Both return 0 or a negative errno. The extra's .close removes the instance. */
 int ktrace_kernel_extra_new(struct ktrace_extra **extra, const struct ktrace_kernel_config *config);
+/* Starts tracing: once the collector is there, so that programs' events begin no later. */
+int ktrace_kernel_extra_start(struct ktrace_extra *extra);
 
 #endif

@@ -16,6 +16,8 @@
 #define MAX_BATCH (1U << 20)
 /* The smallest ring holds about this many records, which sets the pace of looks. */
 #define FULL_BATCH 2048
+/* How long a vCPU may be off its CPU between stamping a record and finishing it. */
+#define PATIENCE_NS 2000000000ULL
 
 struct live_guest {
 	struct ktrace_guest guest;
@@ -263,6 +265,22 @@ int ktrace_kernel_collect_guests(struct ktrace_kernel_live *live, double *fill)
 		}
 	}
 	return result < 0 ? result : 0;
+}
+
+__u64 ktrace_kernel_guests_hold(const struct ktrace_kernel_live *live)
+{
+	__u64 hold = UINT64_MAX;
+	__u32 ring;
+	size_t i;
+
+	for (i = 0; i < live->guests.count; i++) {
+		const struct ktrace_guest *guest =
+			&((struct live_guest *)live->guests.items[i])->guest;
+
+		for (ring = 0; ring < guest->nr_rings; ring++)
+			hold = ktrace_min(hold, guest->rings[ring].cursor.time);
+	}
+	return ktrace_max(hold, live->now - ktrace_min(live->now, PATIENCE_NS));
 }
 
 void ktrace_kernel_close_guests(struct ktrace_kernel_live *live)

@@ -60,6 +60,8 @@ int ktrace_kernel_note_host_clock(struct ktrace_kernel_live *live);
 
 /* live_guests.c: passes on the guests' events up to the last horizon. */
 int ktrace_kernel_collect_guests(struct ktrace_kernel_live *live, double *fill);
+/* No guest's event that is still to come is older than this. */
+__u64 ktrace_kernel_guests_hold(const struct ktrace_kernel_live *live);
 void ktrace_kernel_close_guests(struct ktrace_kernel_live *live);
 
 #endif

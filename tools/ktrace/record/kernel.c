@@ -118,11 +118,10 @@ static void make_guest_dir(struct record_kernel *kernel)
 	kernel->guest_dir = NULL;
 }
 
-int record_start_kernel(struct record *record)
+int record_prepare_kernel(struct record *record)
 {
 	struct record_kernel *kernel = &record->kernel;
 	struct ktrace_kernel_config *config = &kernel->config;
-	struct ktrace_extra *extra;
 	int error;
 
 	if (!kernel->vm && !kernel->patterns.count)
@@ -143,12 +142,19 @@ int record_start_kernel(struct record *record)
 	config->guests = (const char *const *)kernel->guests.items;
 	config->nr_guests = kernel->guests.count;
 	config->warn = cli_warn_callback;
-	error = ktrace_kernel_extra_new(&extra, config);
+	error = ktrace_kernel_extra_new(&kernel->extra, config);
 	if (error)
 		return explain_failure(kernel, error);
-	extra->next = record->config.collector.extras;
-	record->config.collector.extras = extra;
+	kernel->extra->next = record->config.collector.extras;
+	record->config.collector.extras = kernel->extra;
 	return 0;
+}
+
+int record_start_kernel(const struct record_kernel *kernel)
+{
+	int error = kernel->extra ? ktrace_kernel_extra_start(kernel->extra) : 0;
+
+	return error ? explain_failure(kernel, error) : 0;
 }
 
 void record_end_kernel(struct record_kernel *kernel)

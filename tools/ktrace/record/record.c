@@ -192,7 +192,7 @@ static int make_recording(struct record *record)
 	error = ktrace_recorder_new(&record->recorder, &record->config);
 	if (error)
 		return report_failure(record, error);
-	status = lease_rules(record);
+	status = lease_rules(record) ?: record_start_kernel(&record->kernel);
 	if (!status && record->command.argv)
 		status = record_start_command(record);
 	if (status) {
@@ -243,7 +243,7 @@ static int run_record(int argc, char **argv)
 	int status, error;
 
 	record_parse_options(&record, argc, argv);
-	status = check_pids(&record) ?: record_open_homes(&record) ?: record_start_kernel(&record);
+	status = check_pids(&record) ?: record_open_homes(&record) ?: record_prepare_kernel(&record);
 	status = status ?: open_file(&record) ?: make_recording(&record);
 	ktrace_array_clear(&record.leases, end_lease);
 	ktrace_recorder_free(record.recorder);

@@ -27,6 +27,7 @@ struct record_kernel {
 	struct ktrace_kernel_events events;
 	char name[KTRACE_INSTANCE_NAME_SIZE];
 	char *guest_dir;
+	struct ktrace_extra *extra; /* NULL for none */
 	struct record_janitor janitor; /* removes the instance and .guest_dir */
 };
 
@@ -94,7 +95,8 @@ void record_remove_dir(void *path);
 /* kernel.c */
 void record_add_kernel_events(struct record_kernel *kernel, const char *list);
 void record_add_guest(struct record_kernel *kernel, const char *path);
-int record_start_kernel(struct record *record);
+int record_prepare_kernel(struct record *record);
+int record_start_kernel(const struct record_kernel *kernel);
 /* After the extras have been closed, and the command has ended. */
 void record_end_kernel(struct record_kernel *kernel);
 
