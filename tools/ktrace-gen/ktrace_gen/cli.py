@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from . import c_unit, checks, inputs, listings, outputs
+from . import c_unit, checks, inputs, listings, outputs, rust_unit
 from .backend import Options
 from .model import Unit
 
@@ -32,11 +32,14 @@ def parse_arguments(argv: list[str], version: str) -> argparse.Namespace:
         description="Generate trace_NAME() functions from QEMU's trace-events files and "
         "StratoVirt's TOML files.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="It writes trace.h, trace.c, trace-events-all and trace.d. If any declaration\n"
-        "is wrong, it lists every fault and writes nothing.\n\n"
-        "Examples:\n  ktrace-gen --root . -o build/trace hw/*/trace-events")
+        epilog="It writes trace.h, trace.c and trace-events-all, or for Rust trace.rs, and\n"
+        "trace.d. If any declaration is wrong, it lists every fault and writes nothing.\n\n"
+        "Examples:\n  ktrace-gen --root . -o build/trace hw/*/trace-events\n"
+        "  ktrace-gen --lang rust -o build/trace trace_info/*.toml")
     parser.add_argument("declarations", nargs="+", metavar="DECLARATIONS")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="where to write")
+    parser.add_argument("--lang", choices=("c", "rust"), default="c",
+                        help="the language to write; by default c. rust takes only TOML files")
     parser.add_argument("--backend", "--backends", type=backend_list, action="extend",
                         metavar="LIST",
                         help=f"any of {', '.join(c_unit.BACKENDS)}; by default ktrace")
@@ -49,6 +52,9 @@ def parse_arguments(argv: list[str], version: str) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"ktrace-gen {version}")
     arguments = parser.parse_intermixed_args(argv)
     arguments.backend = arguments.backend or ["ktrace"]
+    if arguments.lang == "rust" and set(arguments.backend) != {"ktrace"}:
+        parser.error("--lang rust has only the back end ktrace; KTRACE_BACKENDS adds others "
+                     "when the program runs")
     if arguments.binary is not None and "dtrace" not in arguments.backend:
         parser.error("--binary needs --backend dtrace")
     return arguments
@@ -56,8 +62,11 @@ def parse_arguments(argv: list[str], version: str) -> argparse.Namespace:
 
 def generate(unit: Unit, arguments: argparse.Namespace) -> dict[str, str]:
     options = Options(frozenset(arguments.backend), arguments.provider, arguments.binary)
-    files = c_unit.emit(unit, options)
-    files["trace-events-all"] = listings.combined(unit)
+    if arguments.lang == "rust":
+        files = rust_unit.emit(unit)
+    else:
+        files = c_unit.emit(unit, options)
+        files["trace-events-all"] = listings.combined(unit)
     paths = [os.path.join(arguments.output, name) for name in files]
     files["trace.d"] = listings.dependencies(paths, arguments.declarations)
     return files
@@ -72,6 +81,8 @@ def main(argv: list[str], version: str) -> int:
     # All that a run makes lives until its end, so collecting only takes time.
     gc.disable()
     unit = inputs.read_unit(arguments.declarations, arguments.root)
+    if arguments.lang == "rust":
+        rust_unit.check(unit)
     for place, message in unit.problems:
         report(f"{place}: {message}")
     if unit.problems:

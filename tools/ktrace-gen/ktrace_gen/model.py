@@ -49,6 +49,13 @@ class Argument(NamedTuple):
     tcg_type: str = ""  # the code generator's type, for a value that only running code knows
 
 
+class RustParameter(NamedTuple):
+    """An argument as Rust declares it."""
+
+    spelling: str
+    texts: tuple[str, ...]  # of one that is recorded as text: the placeholders that make that
+
+
 @dataclass(frozen=True)
 class Origin:
     """What the events of one file share."""
@@ -69,6 +76,7 @@ class Event:
     vcpu: bool = False  # the first argument is a vCPU's index
     braces: bool = False  # the format is Rust's
     scope: bool = False
+    rust: tuple[RustParameter, ...] = ()  # with braces, one for each argument
 
     @property
     def place(self) -> Place:

@@ -3,7 +3,7 @@
 
 import re
 
-from .model import Invalid, Value
+from .model import Invalid, RustParameter, Value
 from .rust_types import RustArgument
 
 PIECE = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]")
@@ -21,6 +21,7 @@ class Fitter:
         self.arguments = arguments
         self.next = 0
         self.used: set[str] = set()
+        self.texts: dict[str, dict[str, None]] = {argument.name: {} for argument in arguments}
 
     def take(self, reference: str, placeholder: str) -> RustArgument:
         if not reference:
@@ -56,6 +57,7 @@ class Fitter:
         if trait not in argument.type.traits:
             raise Invalid(f"'{match[0]}' in the message does not fit argument "
                           f"'{argument.name}', which is {argument.spelling}")
+        self.texts[argument.name][f"{{:{match['options']}}}" if trait else "{}"] = None
         if argument.type.ready_made and trait:
             if counted:
                 raise Invalid(f"'{match[0]}' cannot be applied to the text of '{argument.name}'")
@@ -65,12 +67,16 @@ class Fitter:
             return f"{{{match['argument']}:{match['options'] or ''}:{argument.type.hint}}}"
         return match[0]
 
+    def parameter(self, argument: RustArgument) -> RustParameter:
+        texts = tuple(self.texts[argument.name]) or ("{:?}",)
+        return RustParameter(argument.spelling, texts if argument.type.ready_made else ())
 
-def fit(text: str, arguments: list[RustArgument]) -> str:
-    """The format that gives Rust's text from the recorded values."""
+
+def fit(text: str, arguments: list[RustArgument]) -> tuple[str, tuple[RustParameter, ...]]:
+    """The format that gives Rust's text from the recorded values, and how Rust records each."""
     fitter = Fitter(arguments)
     adapted = PIECE.sub(fitter.adapt, text)
     for argument in arguments:
         if text and argument.name not in fitter.used:
             raise Invalid(f"the message does not use argument '{argument.name}'")
-    return adapted
+    return adapted, tuple(map(fitter.parameter, arguments))

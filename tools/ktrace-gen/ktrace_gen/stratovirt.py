@@ -36,13 +36,13 @@ def add_table(unit: Unit, origin: Origin, section: Section, table: dict[str, Any
         arguments = tuple(argument.to_argument() for argument in declared)
         checks.check_arguments(arguments)
         key = "message"
-        text = rust_format.fit(table[key].strip(), declared)
+        text, rust = rust_format.fit(table[key].strip(), declared)
         checks.check_format_text(text)
     except Invalid as error:
         unit.complain(origin, section.line_of(key), error)
         return
     unit.events.append(Event(table["name"], origin, section.line_of("name"), arguments, text,
-                             available=table["enabled"], braces=True, scope=scope))
+                             available=table["enabled"], braces=True, scope=scope, rust=rust))
 
 
 def read(unit: Unit, origin: Origin, text: str) -> None:

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+//! For -Z instrument-mcount: plain calls, one that unwinds, and a site among them.
+
+use std::hint::black_box;
+use std::panic;
+
+#[inline(never)]
+fn leaf(n: u64, x: f64) -> f64 {
+    ktrace::trace_instant!(Calls, "in_leaf", n);
+    black_box(n as f64 * x)
+}
+
+#[inline(never)]
+fn branch() -> f64 {
+    leaf(black_box(1), black_box(0.5)) + leaf(black_box(2), black_box(0.25))
+}
+
+#[inline(never)]
+fn unwinds() {
+    panic::resume_unwind(Box::new(()));
+}
+
+fn main() {
+    assert!(panic::catch_unwind(unwinds).is_err());
+    println!("{}", branch());
+}
