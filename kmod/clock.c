@@ -17,6 +17,18 @@ static u64 counter_read(void)
 {
 	return rdtsc_ordered();
 }
+#elif defined(CONFIG_ARM64)
+/* The architecture promises one steady counter for all CPUs. */
+static bool counter_is_trusted(void)
+{
+	return true;
+}
+
+/* On a CPU with a faulty counter, the kernel traps a program's reads and mends them in this way. */
+static u64 counter_read(void)
+{
+	return __arch_counter_get_cntvct_stable();
+}
 #else
 static bool counter_is_trusted(void)
 {

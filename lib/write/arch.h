@@ -32,6 +32,8 @@
 
 #if defined(__x86_64__)
 #include "arch_x86_64.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "arch_arm64.h"
 #else
 #include "arch_generic.h"
 #endif

@@ -47,12 +47,17 @@ class Architecture:
     modules: tuple[str, ...]
 
 
-# A kernel's folder may hold a file "arch" that picks a row, and a "busybox" for it.
+# A kernel's folder may hold a file "arch" that picks a row, and for it a "busybox" and a
+# "system" whose programs take the place of the host's.
 ARCHITECTURES = {
     "x86_64": Architecture(
         qemu=("qemu-system-x86_64", "-M", "q35", "-cpu", "EPYC,+svm,+npt"),
         cmdline=("console=ttyS0", "tsc=reliable", "no_timer_check"),
         modules=("virtio_pci", "9pnet_virtio", "9p", "kvm_amd")),
+    "arm64": Architecture(
+        qemu=("qemu-system-aarch64", "-M", "virt", "-cpu", "neoverse-n1"),
+        cmdline=("console=ttyAMA0",),
+        modules=("virtio_pci", "9pnet_virtio", "9p")),
 }
 
 
@@ -149,6 +154,8 @@ def make_initramfs(guest: Guest, command: Sequence[str], work: Path) -> Path:
             lzma.decompress(data) if path.suffix == ".xz" else data)
     visible = {SOURCE, guest.build.resolve(), CACHE.resolve(), Path.cwd()}
     (tree / "visible").write_text("".join(f"{p}\n" for p in sorted(visible) if p.is_dir()))
+    if (guest.folder / "system").exists():
+        (tree / "system").write_text(str((guest.folder / "system").resolve()))
     (tree / "job").write_text(job_script(guest, command))
 
     archive = work / "initramfs.cpio"

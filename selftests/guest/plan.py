@@ -9,9 +9,10 @@ from pathlib import Path
 from guest import Guest
 
 NATIVE = "native"
+CROSS = "cross"  # native, but only where the arm64 build is at hand
 KERNELS = ("6.1", "6.12")
 MARKER = re.compile(r"^\s*(?:/\*|\*|//|#)\s*ktrace-test:(.*?)(?:\*/)?\s*$", re.M)
-PLACE = re.compile(r"native|guest|(debug|\d+\.\d+)(-\w+)?")
+PLACE = re.compile(r"native|cross|guest|(debug|\d+\.\d+)(-\w+)?")
 SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|one-thread|(cpus|timeout)=[1-9]\d*")
 COMPILED = (".c", ".cc")
 SCRIPTS = (".py", ".sh")
@@ -59,8 +60,9 @@ def read_marker(line: str, base: Run, build: Path, where: list[str]) -> Iterator
     if not places:
         raise PlanError(f"{base.name}: ktrace-test: names no place (native, guest, 6.1, ...)")
     for place in where:
-        if place in places or "guest" in places and place in (*KERNELS, "debug"):
-            yield replace(base, guest=None if place == NATIVE else replace(guest, kernel=place))
+        if place in places or "guest" in places and place in (*KERNELS, "debug", "6.12-arm64"):
+            on_host = place in (NATIVE, CROSS)
+            yield replace(base, guest=None if on_host else replace(guest, kernel=place))
 
 
 def find_runs(tests: Path, build: Path, patterns: list[str], where: list[str]) -> list[Run]:

@@ -22,13 +22,16 @@ is_debian() {
 }
 
 # apt-get with package lists of our own, refreshed at most hourly: it needs no root, and
-# the system's lists may name versions that the mirror has since dropped.
+# the system's lists may name versions that the mirror has since dropped. If apt_arch is set, it
+# sees a system of that architecture with nothing installed.
 cache_apt() {
-	local tool=$1 state=$cache/apt
+	local tool=$1 state=$cache/apt${apt_arch:+-$apt_arch}
 	local options=(-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3)
 	shift
 
+	[ -z "${apt_arch:-}" ] || options+=(-o "APT::Architecture=$apt_arch"
+		-o "APT::Architectures=$apt_arch" -o Dir::State::Status=/dev/null)
 	mkdir -p "$state/lists/partial"
 	(
 		flock 8

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Usage: fetch.sh ITEM...
-# Puts into the cache, unless it is there: a Debian kernel with its headers (6.1, 6.12), or
-# "source", the kernel's source archive and the few files of it that tests and lint use.
+# Puts into the cache, unless it is there: a Debian kernel with its headers (6.1, 6.12, 6.12-arm64),
+# or "source", the kernel's source archive and the few files of it that tests and lint use.
 
 # shellcheck source=tools/setup/common.sh
 . "$(dirname "$0")/common.sh"
@@ -32,15 +32,17 @@ extract_vmlinux() {
 }
 
 # The meta-packages name today's version; the series that Debian ships by default has no infix.
-fetch_kernel() {
-	local dir=$1 series=$2 flavour=$2-amd64 headers release support build
+# Kbuild's own programs run on this machine, whatever the kernel's architecture.
+unpack_kernel() {
+	local dir=$1 series=$2 flavour=$2-$3 headers release common kbuild build
 
-	[ "$series" != 6.1 ] || flavour=amd64
+	[ "$series" != 6.1 ] || flavour=$3
 	headers=$(dependencies "linux-headers-$flavour" "^linux-headers-${series}[.]")
 	release=${headers#linux-headers-}
-	support=$(dependencies "$headers" '^linux-(headers-.*-common|kbuild-.*)$')
-	# shellcheck disable=SC2086 # a list of packages
-	unpack_packages "$dir/root" "linux-image-$release" "$headers" $support
+	common=$(dependencies "$headers" '^linux-headers-.*-common$')
+	kbuild=$(dependencies "$headers" '^linux-kbuild-')
+	unpack_packages "$dir/root" "linux-image-$release" "$headers" "$common"
+	apt_arch='' unpack_packages "$dir/root" "$kbuild"
 	depmod -b "$dir/root" "$release"
 
 	build=root/usr/src/$headers
@@ -50,7 +52,20 @@ fetch_kernel() {
 	sed -i '/^CONFIG_DEBUG_INFO_BTF_MODULES=/d' "$dir/$build/include/config/auto.conf"
 	ln -s "$build" "$dir/build"
 	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
-	extract_vmlinux "$dir/vmlinuz" "$dir/build/.config" >"$dir/vmlinux"
+}
+
+fetch_kernel() {
+	unpack_kernel "$1" "$2" amd64
+	extract_vmlinux "$1/vmlinuz" "$1/build/.config" >"$1/vmlinux"
+}
+
+fetch_arm64_kernel() {
+	local dir=$1 apt_arch=arm64
+
+	unpack_kernel "$dir" "$2" arm64
+	echo arm64 >"$dir/arch"
+	ln -s ../../systems/arm64 "$dir/system"
+	ln -s system/bin/busybox "$dir/busybox"
 }
 
 fetch_source() {
@@ -71,6 +86,10 @@ for item; do
 	source) cache_fill source fetch_source ;;
 	debug) "$setup_dir/debug-kernel.sh" ;;
 	6.1 | 6.12) cache_fill "kernels/$item" fetch_kernel "$item" ;;
+	6.12-arm64)
+		"$setup_dir/arm64-system.sh"
+		cache_fill "kernels/$item" fetch_arm64_kernel "${item%-arm64}"
+		;;
 	*) [ -e "$cache/kernels/$item" ] || die "unknown kernel '$item' (6.1, 6.12 or debug)" ;;
 	esac
 done
