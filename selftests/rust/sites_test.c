@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native 6.12 */
 /* The crate's macros, optimized and not. */
 #include "../write/home.h"
 
@@ -20,8 +19,6 @@ FIXTURE_VARIANT_ADD(rust, debug) { "unoptimized/debug" };
 
 FIXTURE_SETUP(rust)
 {
-	if (kt_in_guest() && !strstr(variant->folder, "release"))
-		SKIP(return, "the module sees no difference, so this build runs only natively");
 	use_fresh_home();
 	self->sites = kt_build_path(kt_format("selftests/rust/%s/sites", variant->folder));
 }
@@ -118,15 +115,8 @@ TEST_F(rust, a_program_switches_and_names_itself)
 
 TEST_F(rust, crosvms_spelling_gives_crosvms_lines)
 {
-	const char *read = "ktrace-dump --format crosvm", *lines;
+	const char *lines = kt_must_run("%s crosvm && ktrace-dump --format crosvm", self->sites);
 
-	if (kt_in_guest()) {
-		kt_must_run("cd /sys/kernel/tracing && echo >trace && echo 1 >events/kvm/enable");
-		read = "cat /sys/kernel/tracing/trace";
-	}
-	lines = kt_must_run("%s crosvm && %s", self->sites, read);
-	if (kt_in_guest())
-		kt_must_run("echo 0 >/sys/kernel/tracing/events/kvm/enable");
 	EXPECT_NE(NULL,
 		  strstr(lines, "VirtioFs Enter: release - (self.tag: \"root\")(inode: 42)\n"));
 	EXPECT_NE(NULL, strstr(lines, "VirtioFs Exit: release\n"));
