@@ -13,8 +13,14 @@ cargo = MAKEFLAGS= GENERATED=$(abspath $(RUST_OUT)) KTRACE_LIB_DIR=$(abspath $(O
 
 $(RUST_OUT)/trace.rs: $(O)/ktrace-gen selftests/gen/data/gpu.toml selftests/rust/programs/odd.toml
 	$(call say,GEN)
-	$(Q)tools/setup/rust.sh
 	$(Q)$< --lang rust -o $(@D) $(filter %.toml,$^) && touch $@
+
+# The tests of the function hooks run rustc too.
+.PHONY: rust-toolchain $(O)/selftests/func/rust-toolchain
+rust-toolchain:
+	$(Q)tools/setup/rust.sh
+$(O)/selftests/func/rust-toolchain: rust-toolchain
+TEST_HELPERS += $(O)/selftests/func/rust-toolchain
 
 RUST_BUILDS := $(patsubst %,$(RUST_OUT)/%/built,on unoptimized off mcount)
 $(RUST_OUT)/on/built: private RUST_WAY := --release --features trace --bins --examples
@@ -23,7 +29,7 @@ $(RUST_OUT)/off/built: private RUST_WAY := --bin sites --bin declared
 $(RUST_OUT)/mcount/built: private RUST_WAY := --release --features functions --bin calls
 $(RUST_OUT)/mcount/built: private RUST_SETTINGS := RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zinstrument-mcount
 $(RUST_OUT)/mcount/built: $(O)/libktrace-func.a
-$(RUST_BUILDS): $(RUST_INPUTS) $(O)/libktrace.a
+$(RUST_BUILDS): $(RUST_INPUTS) $(O)/libktrace.a | rust-toolchain
 	$(call say,CARGO,$(@D))
 	$(Q)$(RUST_SETTINGS) $(call cargo,build,selftests/rust/programs,$(@D)) $(RUST_WAY)
 	@touch $@

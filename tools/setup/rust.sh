@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Usage: rust.sh [CARGO-SUBCOMMAND...]
-# Installs Debian's Rust, unless PATH has a cargo that works. One that is there is never replaced.
+# Installs Debian's Rust, unless PATH has a cargo that works.
 
 # shellcheck source=tools/setup/common.sh
 . "$(dirname "$0")/common.sh"
