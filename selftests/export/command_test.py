@@ -108,6 +108,12 @@ def test_loss_is_said_whatever_the_format():
         assert b"42 events were lost" in export(format, format, "in.ktrace").stderr
 
 
+def test_time_goes_on_across_a_reboot():
+    Trace().span(9000, 9500, "before", old_boot=True).span(10, 30, "after", tid=21).save()
+    assert b"spans a reboot" in export("chrome", "out", "in.ktrace").stderr
+    same(read_chrome("out").drawn(), [("t11", 9000, 9500, "before"), ("t21", 9500, 9520, "after")])
+
+
 def test_a_full_disk_leaves_the_older_output_and_nothing_else():
     sample(1, "small"), sample(1000)
     for format in FORMATS:

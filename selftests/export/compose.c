@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Writes a trace of exactly the events that its input lists, one a line, as traces.py makes them:
- *   TS SOURCE KIND FLAGS PID TID VCPU PRODUCER ID INSTANCE COMM CATEGORY NAME FORMAT COUNT FIELD...
+ *   TS SOURCE KIND FLAGS OLD PID TID VCPU PRODUCER ID INSTANCE COMM CATEGORY NAME FORMAT COUNT FIELD...
  * where ID is the span, flow or loss count, and a field is NAME TYPE VALUE. Text is "x" and hex
- * digits, or "-" for NULL. Producer 0 is none.
+ * digits, or "-" for NULL. Producer 0 is none. OLD is 1 for an event of an earlier boot.
  */
 #include <err.h>
 #include <stdio.h>
@@ -78,6 +78,7 @@ static void take_event(struct ktrace_read_event *event)
 	type.source = take_number();
 	type.kind = take_number();
 	type.flags = take_number();
+	event->flags = take_number() ? KTRACE_READ_OTHER_BOOT : 0;
 	take_origin(event);
 	type.category = take_string();
 	type.name = take_string();

@@ -59,12 +59,15 @@ class Trace:
 
     def add(self, ts: int, kind: str, name: str, id: int = 0, args: Values | None = None, *,
             tid: int = 11, category: str = "blk", source: int = USER, flags: int = 0,
-            vcpu: int = -1, instance: str = "", format: str = "", comm: str = "") -> Self:
+            vcpu: int = -1, instance: str = "", format: str = "", comm: str = "",
+            old_boot: bool = False) -> Self:
         pid = tid // 10 * 10
         producer = {USER: pid, KERNEL: 0, GUEST: pid + 1}[source]
         args = args or {}
-        self.lines.append((ts, f"{START + ts} {source} {KINDS.index(kind)} {flags} {pid} {tid} "
-                           f"{vcpu} {producer} {id} {text(instance)} {text(comm or f't{tid}')} "
+        self.lines.append((ts - (old_boot << 63),
+                           f"{START + ts} {source} {KINDS.index(kind)} {flags} {old_boot:d} {pid} "
+                           f"{tid} {vcpu} {producer} {id} {text(instance)} "
+                           f"{text(comm or f't{tid}')} "
                            f"{text(category)} {text(name)} {text(format)} {len(args)}"
                            + "".join(field(*item) for item in args.items()) + "\n"))
         return self
