@@ -28,16 +28,16 @@ void script_instance(int pid, const char *name);
 const char *script_file(void);
 
 /* For large traces: the event that a line stands for, and writing one at once, in time order. */
-struct ktrace_read_event *script_parse(const char *line);
+struct ktrace_read_event *script_parse(const char *text);
 void script_write(const struct ktrace_read_event *event);
 
 /* The document of "ktrace report --format json ARGUMENTS". */
 json_t *report(const char *format, ...) KT_PRINTF(1);
-/* A value by a path such as "slowest.0.stages.1.name". A step "name=x" picks a row. */
-json_t *find(const json_t *value, const char *path);
+/* A value by steps such as "slowest.0.stages.1.name". A step "name=x" picks a row. */
+json_t *find(const json_t *value, const char *steps);
 /* These must be there, and of that type. */
-int64_t number(const json_t *value, const char *path);
-const char *string(const json_t *value, const char *path);
+int64_t number(const json_t *value, const char *steps);
+const char *string(const json_t *value, const char *steps);
 const json_t *culprit(const json_t *request);
 /* All of the document's notes, a line each. */
 const char *notes(const json_t *document);

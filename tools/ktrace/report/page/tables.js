@@ -5,6 +5,7 @@
 /* exported table, namesTable, vcpusTable, exitsTable */
 
 const FIRST_ROWS = 15;
+const AXIS_STEPS = 6;
 
 function cell(tag, column, content) {
 	const node = element(tag, column.style, content);
@@ -51,11 +52,13 @@ function nextBin(floor) {
 	return floor + width;
 }
 
-function allBins(histogram) {
+// The empty bins too, and enough more to make a multiple of steps.
+function allBins(histogram, steps) {
+	const [last] = histogram[histogram.length - 1];
 	const counts = new Map(histogram);
 	const bins = [];
 
-	for (let at = histogram[0][0]; at <= histogram[histogram.length - 1][0]; at = nextBin(at))
+	for (let at = histogram[0][0]; at <= last || bins.length % steps; at = nextBin(at))
 		bins.push({ from: at, until: nextBin(at), count: counts.get(at) || 0 });
 	return bins;
 }
@@ -76,10 +79,10 @@ function drawBins(bins, hasTips) {
 	return node;
 }
 
-function toggleHistogram(row, bins) {
+function toggleHistogram(row, histogram) {
+	const bins = allBins(histogram, AXIS_STEPS);
 	const edges = [...bins.map(bin => bin.from), bins[bins.length - 1].until];
-	const steps = [6, 5, 4, 3, 2, 1].find(n => bins.length % n === 0);
-	const ticks = edges.filter((edge, i) => i % (bins.length / steps) === 0);
+	const ticks = edges.filter((edge, i) => i % (bins.length / AXIS_STEPS) === 0);
 	const holder = element('td', 'histogram', drawBins(bins, true),
 		element('div', 'axis', ticks.map(tick => element('span', '', duration(tick)))),
 		element('p', 'hint', 'Both axes are logarithmic.'));
@@ -94,9 +97,8 @@ function toggleHistogram(row, bins) {
 function sparkline(row) {
 	if (!row.count)
 		return null;
-	const bins = allBins(row.histogram);
-	const node = button(drawBins(bins), () => toggleHistogram(node.closest('tr'), bins),
-		'spark');
+	const node = button(drawBins(allBins(row.histogram, 1)),
+		() => toggleHistogram(node.closest('tr'), row.histogram), 'spark');
 
 	node.title = `${duration(row.min)} to ${duration(row.max)}; click to enlarge`;
 	return node;
@@ -137,7 +139,8 @@ function vcpusTable(rows) {
 		{ title: 'vCPU', style: 'left', show: row => 'vcpu' in row ? `${row.vcpu}` : '?' },
 		{ title: 'Thread', style: 'left', show: threadName },
 		{ title: '', style: 'wide', show: row => splitBar(row, LAYERS, row.total) },
-		...LAYERS.map(share),
+		...LAYERS.filter(key => key !== 'unattributed' || rows.some(row => row[key]))
+			.map(share),
 	], rows), element('div', 'row', legend(LAYERS))];
 }
 

@@ -207,8 +207,8 @@ class Chart {
 			this.pen.fillStyle = this.color('rule');
 			this.pen.fillRect(Math.round(this.x(n * step)), 4, 1, this.height);
 			this.pen.fillStyle = this.color('faint');
-			this.pen.fillText(`${count(n * step / unit + 0)} ${name}`,
-				this.x(n * step) + 4, 12);
+			this.text(`${count(n * step / unit + 0)} ${name}`, this.x(n * step) + 4, 12,
+				this.canvas.clientWidth - this.x(n * step));
 		}
 	}
 
