@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from results import heading, row
+
 QEMU_EVENTS = Path("/usr/share/qemu/trace-events-all")
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 EVENTS = 5600
@@ -59,25 +61,21 @@ def time_to_main(program: Path, traced: bool) -> float:
         return (int(subprocess.check_output([program], env=settings)) - start) / 1e6
 
 
-def added_to_start(many: Path, one: Path, traced: bool) -> float:
+def added_to_start(many: Path, one: Path, traced: bool) -> list[float]:
     """In ms. The two take turns, so that a change in the machine's load meets both."""
-    return statistics.median(time_to_main(many, traced) - time_to_main(one, traced)
-                             for _ in range(STARTS))
+    return [time_to_main(many, traced) - time_to_main(one, traced) for _ in range(STARTS)]
 
 
-def main(build: Path) -> int:
+def main(build: Path) -> None:
+    heading(f"{EVENTS:,} declared events")
     with tempfile.TemporaryDirectory() as name:
         many, one = Path(name, "many"), Path(name, "one")
         make_program(build, one, 1)
-        results = [
-            ("generating", make_program(build, many, EVENTS), 2, "s"),
-            ("start, not traced", added_to_start(many / "main", one / "main", False), 2, "ms"),
-            ("start, registering", added_to_start(many / "main", one / "main", True), 2, "ms"),
-        ]
-    for what, value, limit, unit in results:
-        print(f"{EVENTS} declared events, {what}: {value:.2f} {unit} (target: under {limit})")
-    return any(value >= limit for _, value, limit, _ in results)
+        row("generating them", make_program(build, many, EVENTS), "s", at_most=2)
+        for case, traced in ("not traced", False), ("registering in a directory", True):
+            row(f"added to the start, {case}", added_to_start(many / "main", one / "main", traced),
+                "ms", at_most=2)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(os.path.abspath(sys.argv[1]))))
+    main(Path(os.path.abspath(sys.argv[1])))

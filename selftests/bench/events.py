@@ -71,7 +71,7 @@ def costs(build: Path, folder: Path) -> None:
     heading("CPU time an event, with more writers")
     for case, name, limit in ("two writers", "2", 1.05), ("64 threads", "64", 1.15):
         row(case, ratios(ns[f"writers{name}"], ns["writers1"]), "x one writer", at_most=limit)
-    row("two threads that only read the clock", ratios(ns["clocks2"], ns["clocks1"]), "x one thread")
+    row("two threads that read the clock", ratios(ns["clocks2"], ns["clocks1"]), "x one thread")
 
     heading("A request of 2 us with a scope and two events")
     row("the request alone", ns["request"], "ns")
@@ -86,11 +86,10 @@ def reading(build: Path, folder: Path) -> None:
     with lttng_session(theirs, "16M"):
         output(build / "ktrace", "record", "-q", "--buffer", "256M", "-o", ours, "--",
                build / "selftests/bench/progs/events", "both", str(READ_EVENTS))
-    commands = [build / "ktrace-dump", ours], ["babeltrace2", theirs]
+    commands = (build / "ktrace-dump", ours), (Path("babeltrace2"), theirs)
     for command in commands:
-        require(output(*map(str, command)).count("\n") == READ_EVENTS, f"{command[0]} misses events")
-    rates = [[READ_EVENTS / cpu_seconds(*map(str, command)) / 1e6 for command in commands]
-             for _ in range(3)]
+        require(output(*command).count("\n") == READ_EVENTS, f"{command[0]} misses events")
+    rates = [[READ_EVENTS / cpu_seconds(*command) / 1e6 for command in commands] for _ in range(5)]
     row("ktrace-dump", [rate[0] for rate in rates], "M events/s")
     row("babeltrace2", [rate[1] for rate in rates], "M events/s")
     row("ktrace-dump", [a / b for a, b in rates], "x babeltrace2", at_least=15)

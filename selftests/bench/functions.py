@@ -50,7 +50,7 @@ def calls(build: Path, kind: str, data: Path) -> None:
     rounds = [(*cost(build, ours), cost(build, *UFTRACE, data, theirs)[0]) for _ in range(ROUNDS)]
     traced, rdtsc, uftrace = zip(*rounds, strict=True)
     row(f"{kind}: traced call", traced, "ns")
-    row(f"{kind}: traced call", ratios(traced, rdtsc), "x rdtsc", at_most=2.5)
+    row(f"{kind}: traced call", ratios(traced, rdtsc), "x rdtsc", at_most=2.3)
     row(f"{kind}: uftrace", uftrace, "ns")
     row(f"{kind}: uftrace", ratios(uftrace, traced), "x ktrace", at_least=4)
     for case, rule in ("a function that is not chosen", "-func:traced"), ("all off", "-func"):

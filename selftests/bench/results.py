@@ -55,7 +55,7 @@ def cpu_seconds(*command: str | Path) -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     require(not process.returncode, f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def samples_of(text: str) -> dict[str, list[float]]:

@@ -19,7 +19,7 @@ extern "C" {
 #endif
 void bare(uint64_t a, uint64_t b) {}
 void site(uint64_t a, uint64_t b) { KTRACE_EVENT(misc, "site", a, b); }
-void never(uint64_t a, uint64_t b) { KTRACE_SCOPE(Never, "ghost", a); KTRACE_PRINT(Never, "ghost"); }
+void never(uint64_t a, uint64_t b) { KTRACE_SCOPE(Never, "ghost", a); KTRACE_PRINT(Never, ""); }
 #ifdef __cplusplus
 }
 #endif

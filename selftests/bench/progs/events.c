@@ -129,7 +129,7 @@ static void sample_tail(void)
 {
 	static uint64_t gaps[TAIL_TURNS];
 	const struct ktrace_read_event *event;
-	uint64_t count = 0, written = 0, last = 0;
+	uint64_t count = 0, written = 0, last = 0, slow, median;
 	uint64_t since = ktrace_host_time(CLOCK_MONOTONIC);
 	struct ktrace_reader *reader;
 
@@ -147,7 +147,9 @@ static void sample_tail(void)
 	ktrace_reader_free(reader);
 	REQUIRE(written == expected && count > TAIL_TURNS / 2);
 	qsort(gaps, count, sizeof(*gaps), by_value);
-	printf("tail %.4f\n", (double)gaps[count - count / 1000] / (double)gaps[count / 2]);
+	slow = gaps[count - count / 1000];
+	median = gaps[count / 2];
+	printf("tail %.4f\n", (double)slow / (double)median);
 }
 
 static void one_round(void)
