@@ -175,10 +175,12 @@ MARKERS: list[Record] = [
 
 
 def write_seeds(kind: str, folder: Path) -> None:
-    seeds = {"dat": [trace_dat(KERNEL), trace_dat([MARKERS], date="0x10")],
-             "marker": [record[3][-1] for record in MARKERS[:3]],
-             "qemu": [DECLARATIONS + b"\0" + LOG, DECLARATIONS + b"\0" + simpletrace(SIMPLE),
-                      b"\0" + "2026-01-02T03:04:05.5Z a_b x=1 y 2.5\r\n".encode("utf-16")]}
+    seeds: dict[str, Sequence[Value]] = {
+        "dat": [trace_dat(KERNEL), trace_dat([MARKERS], date="0x10")],
+        "marker": [record[3][-1] for record in MARKERS[:3]],
+        "qemu": [DECLARATIONS + b"\0" + LOG, DECLARATIONS + b"\0" + simpletrace(SIMPLE),
+                 b"\0" + "2026-01-02T03:04:05.5Z a_b x=1 y 2.5\r\n".encode("utf-16")],
+    }
     for number, seed in enumerate(seeds[kind]):
         assert isinstance(seed, bytes)
         (folder / str(number)).write_bytes(seed)
