@@ -50,7 +50,7 @@ json_t *report_headline(const json_t *request)
 		report_micros(total).text);
 	if (report_number(request, "number") == report_number(request, "median_number"))
 		fputs(", which is the median.", out);
-	else if (ratio >= 9.95)
+	else if (median && ratio >= 9.95)
 		fprintf(out, ", %s times the median of %s µs.",
 			report_count((total + median / 2) / median).text,
 			report_micros(median).text);
