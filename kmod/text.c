@@ -15,6 +15,10 @@ void ktrace_line(const char *line, size_t length)
 
 static void fire(const struct ktrace_call_text *call, const struct ktrace_text *text)
 {
+	const struct ktrace_text function = { text->category, text->body, "" };
+
+	if (call->kind >= KTRACE_KIND_CALL && *text->body)
+		text = &function;
 	switch (call->kind) {
 	case KTRACE_KIND_BEGIN:
 	case KTRACE_KIND_CALL:

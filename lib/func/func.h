@@ -143,7 +143,8 @@ struct ktrace_question {
 	bool chosen; /* out */
 };
 
-void ktrace_choice_ask(void *question);
+/* For ktrace_func_preserve(), with a question. */
+void ktrace_choice_ask(void *argument);
 /* For lines of text, which cannot wait for a reader to name the function. */
 void ktrace_choice_name(__u64 word, char *name, size_t room);
 

@@ -19,9 +19,11 @@
 #define SITE(kind, flags) \
 	KTRACE_SITE_INIT(kind, flags, 0, "*", KTRACE_FUNCTION_CATEGORY "\0\0\0", 0)
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): glibc's; the second only in a static program */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the runtime's; the weak ones may be missing */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 int __dlclose(void *handle) __attribute__((weak));
+void __cxa_throw(void) __attribute__((weak));
+void _Unwind_RaiseException(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 pid_t ktrace_vfork_finish(int result);
@@ -54,30 +56,47 @@ static void follow_producer(void)
 	ktrace_choice_ask(&question);
 }
 
-static void read_mode(void)
+/* The libunwind of nongnu.org crashes when it delivers an exception to a frame above a stub. */
+static bool unwinder_fears_stubs(void)
+{
+	Dl_info info;
+
+	return __cxa_throw && _Unwind_RaiseException && dladdr(_Unwind_RaiseException, &info) &&
+	       info.dli_fname && strstr(info.dli_fname, "libunwind.so.8");
+}
+
+static void read_mode(bool fears_stubs)
 {
 	const char *mode = ktrace_setting("KTRACE_FUNC_MODE");
 
-	if (mode && !strcmp(mode, "entry")) {
+	if (mode && !strcmp(mode, "both"))
+		return;
+	if (mode && !strcmp(mode, "entry"))
 		ktrace_func.entries_only = true;
-		KTRACE_FUNC_CALL->flags |= KTRACE_SCHEMA_ENTRY_ONLY;
-	} else if (mode && strcmp(mode, "both") != 0) {
+	else if (mode)
 		ktrace_warn("KTRACE_FUNC_MODE is '%.32s', not 'both' or 'entry'", mode);
-		if (ktrace_producer.store)
-			ktrace_publish_warning();
+	if (fears_stubs && !ktrace_func.entries_only) {
+		ktrace_warn(
+			"exceptions go through libunwind.so.8, so only function entries are traced");
+		ktrace_func.entries_only = true;
 	}
+	if (ktrace_func.entries_only)
+		KTRACE_FUNC_CALL->flags |= KTRACE_SCHEMA_ENTRY_ONLY;
+	if (ktrace_producer.store)
+		ktrace_publish_warning();
 }
 
 static void start(void)
 {
 	static const struct ktrace_function_hooks hooks = { follow_producer, ktrace_choice_name };
+	bool fears_stubs = unwinder_fears_stubs();
 	static struct ktrace_sites sites;
 	struct ktrace_locked locked;
 
 	ktrace_func_arch_start();
 	ktrace_stacks_start();
 	locked = ktrace_lock();
-	read_mode();
+	read_mode(fears_stubs);
 	ktrace_unlock(locked);
 	ktrace_sites_add(&sites, ktrace_func.sites,
 			 ktrace_func.sites + KTRACE_ARRAY_SIZE(ktrace_func.sites));
@@ -118,20 +137,20 @@ pid_t ktrace_vfork_finish(int result)
 }
 
 /* A child that shares the caller's thread-local storage for good ends the tracing of both. */
-WRAPPER int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+WRAPPER int clone(int (*fn)(void *), void *child_stack, int flags, void *arg, ...)
 {
 	bool shares = flags & CLONE_VM && !(flags & CLONE_SETTLS);
 	void *parent_tid, *tls, *child_tid;
 	va_list more;
 	int result;
 
-	va_start(more, argument);
+	va_start(more, arg);
 	parent_tid = va_arg(more, void *);
 	tls = va_arg(more, void *);
 	child_tid = va_arg(more, void *);
 	va_end(more);
 	ktrace_stack.paused += shares;
-	result = __clone(function, stack, flags, argument, parent_tid, tls, child_tid);
+	result = __clone(fn, child_stack, flags, arg, parent_tid, tls, child_tid);
 	ktrace_stack.paused -= shares && (result < 0 || flags & CLONE_VFORK);
 	return result;
 }

@@ -16,7 +16,10 @@ struct ktrace_sieve_item {
 
 static void unlink_item(struct ktrace_sieve *sieve, const struct ktrace_sieve_item *item)
 {
-	*(item->previous ? &item->previous->next : &sieve->first) = item->next;
+	if (item == sieve->first)
+		sieve->first = item->next;
+	else
+		item->previous->next = item->next;
 	*(item->next ? &item->next->previous : &sieve->last) = item->previous;
 	sieve->count--;
 }

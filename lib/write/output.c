@@ -51,6 +51,14 @@ static __attribute__((noinline)) void to_tracefs(__u32 event,
 	__u32 i;
 
 	call.body = ktrace_line_crosvm(&text, occurrence);
+	/* One event stands for all functions, so the tracepoints take the name from the line. */
+	if (call.kind >= KTRACE_KIND_CALL) {
+		const char *colon = memchr(line, ':', text.length);
+
+		call.body = colon ? colon + strlen(": ") - line : call.body;
+		if (occurrence->desc->flags & KTRACE_SCHEMA_ENTRY_ONLY)
+			call.kind = KTRACE_KIND_INSTANT;
+	}
 	ktrace_mark_cut_line(&text);
 	call.length = text.length;
 	call.body = ktrace_min(call.body, call.length);

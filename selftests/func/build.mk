@@ -55,3 +55,5 @@ BENCH_HELPERS += $(filter $(SUBJECT_OUT)/calls.%,$(TEST_HELPERS))
 SUBJECT_OBJECTS := $(call objects,$(call find,$(SUBJECTS),*.c) $(wildcard $(SUBJECTS)/*.cc))
 
 $(patsubst %.c,$(O)/%,$(wildcard selftests/func/*_test.c)): $(call objects,selftests/func/calls.c)
+
+$(O)/names_fuzz: $(call objects,$(addprefix lib/func/,names.c names_file.c line_table.c demangle.c))

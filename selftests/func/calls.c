@@ -7,12 +7,7 @@
 
 void calls_start(void)
 {
-	char *folder = kt_temp_dir();
-
-	if (kt_in_guest())
-		kt_must_run("ktrace clear");
-	else
-		setenv("KTRACE_DIR", folder, 1);
+	setenv("KTRACE_DIR", kt_temp_dir(), 1);
 }
 
 char *calls_subject(const char *name)

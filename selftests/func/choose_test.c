@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native guest */
 /* Rules choose functions, at the start and while the program runs. */
 #include "calls.h"
 #include "harness.h"

@@ -142,6 +142,15 @@ TEST_F(hooks, there_is_no_profiling)
 				     calls_subject(SUBJECT("values"))));
 }
 
+TEST(other_unwinders)
+{
+	EXPECT_STREQ(calls_of("", "throw.gcc-pg", "catcher"),
+		     calls_of("LD_PRELOAD=libunwind.so.1", "throw.gcc-pg", "catcher"));
+	EXPECT_NE(NULL, strstr(calls_of("LD_PRELOAD=libunwind.so.8", "throw.gcc-pg", "catcher"),
+			       "catcher! rethrower!"));
+	EXPECT_NE(NULL, strstr(kt_must_run("ktrace status"), "libunwind.so.8"));
+}
+
 TEST(inlined_calls_nest_as_the_compiler_reports_them)
 {
 	const char *const subjects[] = { "inlined.g++", "inlined.clang++" };

@@ -462,7 +462,7 @@ struct ktrace_call_text {
 	struct ktrace_call call;
 	__u64 text; /* the whole line, for ftrace:print; cut at KTRACE_MAX_TEXT */
 	__u32 length;
-	__u32 body; /* where the values or the message start, for the tracepoints */
+	__u32 body; /* where the values, the message or a function's name start */
 	__u32 event; /* for an end, its begin's */
 	__u32 kind;
 	__u64 id; /* the span's serial number, or the flow's ID */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "common/function_rules.h"
 #include "common/text.h"
 #include "marker.h"
 #include "read/kernel/event.h"
@@ -175,6 +176,15 @@ static int become(struct ktrace_markers *markers, const struct marker *marker,
 	}
 	event->type = ktrace_fields_type(fields, markers->catalog, marker->kind, marker->category,
 					 marker->name);
+	/* A call's ID is its function's, which recursion repeats. */
+	if (event->type && KTRACE_FUNCTION_OBJECT(marker->id) &&
+	    !strcmp(event->type->category, KTRACE_FUNCTION_CATEGORY) &&
+	    (marker->kind == KTRACE_READ_BEGIN || marker->kind == KTRACE_READ_END)) {
+		struct ktrace_read_type model = *event->type;
+
+		model.flags |= KTRACE_READ_TYPE_NESTED;
+		event->type = ktrace_catalog_type(markers->catalog, &model);
+	}
 	event->values = fields->values;
 	for (i = 0; i < fields->count; i++) {
 		if (fields->values[i].flags & KTRACE_READ_VALUE_TRUNCATED)

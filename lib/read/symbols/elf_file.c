@@ -78,7 +78,7 @@ static int read_table(struct ktrace_elf *elf, Elf *from, GElf_Word type)
 		    !name || !*name)
 			continue;
 		elf->functions[elf->count++] = (struct function){
-			.symbol = { symbol.st_value, symbol.st_size, name },
+			.symbol = { symbol.st_value, symbol.st_size, name, NULL, 0 },
 			.rank = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
 		};
 	}

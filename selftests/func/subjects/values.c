@@ -41,13 +41,13 @@ UNTRACED int *__wrap___errno_location(void)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* The hooks call this, and it is traced. */
-TRACED size_t strlen(const char *text)
+TRACED size_t strlen(const char *s)
 {
-	const volatile char *end = text;
+	const volatile char *end = s;
 
 	while (*end)
 		end++;
-	return end - text;
+	return end - s;
 }
 
 OPAQUE long integers(long a, long b, long c, long d, long e, long f, long g)

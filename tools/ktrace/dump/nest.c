@@ -34,12 +34,16 @@ struct nest_thread *nest_thread(struct nest *nest, const struct ktrace_read_even
 	return thread;
 }
 
-static void forget(struct nest *nest, struct nest_span *span)
+static void forget(struct nest *nest, struct nest_thread *thread, struct nest_span *span)
 {
-	struct nest_thread *thread = span->thread;
-
-	*(span->outer ? &span->outer->inner : &thread->outermost) = span->inner;
-	*(span->inner ? &span->inner->outer : &thread->innermost) = span->outer;
+	if (span == thread->outermost)
+		thread->outermost = span->inner;
+	else
+		span->outer->inner = span->inner;
+	if (span->inner)
+		span->inner->outer = span->outer; /* NOLINT(clang-analyzer-unix.Malloc) */
+	else
+		thread->innermost = span->outer;
 	thread->depth--;
 	ktrace_map_remove(&nest->spans, span->begin.span);
 	free(span);
@@ -52,8 +56,6 @@ void nest_begin(struct nest *nest, const struct ktrace_read_event *event)
 
 	if (event->flags & KTRACE_READ_ENDED)
 		return;
-	if (nest->spans.count >= MAX_SPANS && thread->outermost)
-		forget(nest, thread->outermost);
 	span = cli_need(ktrace_event_copy(event, sizeof(*span)));
 	span->thread = thread;
 	span->outer = thread->innermost;
@@ -61,6 +63,8 @@ void nest_begin(struct nest *nest, const struct ktrace_read_event *event)
 	thread->innermost = span;
 	thread->depth++;
 	must(ktrace_map_set(&nest->spans, event->span, span));
+	if (nest->spans.count > MAX_SPANS && thread->outermost != span)
+		forget(nest, thread, thread->outermost);
 }
 
 static bool is_call(const struct nest_span *span)
@@ -80,9 +84,9 @@ long nest_end(struct nest *nest, const struct ktrace_read_event *event)
 	for (inner = span->inner; inner && steps++ < MAX_INNER; inner = next, depth--) {
 		next = inner->inner;
 		if (is_call(span) && is_call(inner))
-			forget(nest, inner);
+			forget(nest, span->thread, inner);
 	}
-	forget(nest, span);
+	forget(nest, span->thread, span);
 	return depth;
 }
 
