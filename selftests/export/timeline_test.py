@@ -151,6 +151,18 @@ def test_vcpus_and_guests_have_tracks_of_their_own():
         assert ("t11", 100, "kvm_exit", io) in picture.marked()
 
 
+def test_a_process_has_its_name_from_after_exec():
+    trace = Trace().add(0, "instant", "host_clock", category="ktrace", source=KERNEL, tid=0)
+    for ts, comm in enumerate(["sh", "ls"]):
+        trace.add(ts, "instant", "tick", source=KERNEL, tid=10, comm=comm)
+        trace.add(ts, "instant", "tick", source=KERNEL, tid=20, comm=comm)
+    trace.add(5, "instant", "kick", tid=20, comm="vmm")
+    trace.add(6, "instant", "tick", source=KERNEL, tid=20, comm="main loop")
+    for picture in pictures(trace):
+        same(picture.processes, {10: "ls", 20: "vmm"})
+        same(sorted(picture.tracks.values()), [(10, "ls"), (20, "main loop")])
+
+
 def test_loss_shows_and_breaks_a_vcpu_track():
     trace = Trace().kvm(0, "kvm_entry").kvm(10, "kvm_pio", {"port": 1}, vcpu=1)
     trace.add(50, "lost", "", 7, source=KERNEL, tid=0).add(60, "lost", "", 2**40)

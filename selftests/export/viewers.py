@@ -71,7 +71,9 @@ def parse_message(lines: Iterator[str]) -> Message:
 def describe_track(picture: Picture, track: Message, owners: dict[int, int]) -> None:
     if "process" in track:
         owners[track["uuid"]] = track["process"]["pid"]
-        picture.processes[track["process"]["pid"]] = track["process"].get("name")
+        if "name" in track["process"]:
+            # Perfetto keeps the first.
+            picture.processes.setdefault(track["process"]["pid"], track["process"]["name"])
     else:
         pid = owners[track["parent"]] if "parent" in track else NO_PID
         picture.tracks[track["uuid"]] = (pid, track.get("thread", track).get("name"))

@@ -117,6 +117,13 @@ static void put_count(struct scene *scene, const struct ktrace_read_event *event
 	scene->painter->count(scene->context, &item);
 }
 
+/* The recorder's own notes, which served to align a guest. */
+static bool is_clock_sample(const struct ktrace_read_type *type)
+{
+	return type->source == KTRACE_READ_KERNEL && !strcmp(type->category, "ktrace") &&
+	       (!strcmp(type->name, "vcpu_clock") || !strcmp(type->name, "host_clock"));
+}
+
 void scene_put(struct scene *scene, const struct ktrace_read_event *event)
 {
 	__u32 kind = event->type->kind;
@@ -132,7 +139,7 @@ void scene_put(struct scene *scene, const struct ktrace_read_event *event)
 		put_loss(scene, event);
 	else if (kind == KTRACE_READ_COUNTER && scene->painter->count && can_be_plotted(event))
 		put_count(scene, event);
-	else
+	else if (!is_clock_sample(event->type))
 		put_mark(scene, event);
 	if (event->type->source == KTRACE_READ_KERNEL)
 		scene_kernel_event(scene, event);
@@ -143,6 +150,6 @@ void scene_close(struct scene *scene)
 	scene_close_vcpus(scene);
 	scene_close_spans(scene);
 	scene_free_flows(scene);
-	scene_free_tracks(scene);
+	scene_close_tracks(scene);
 	free(scene);
 }

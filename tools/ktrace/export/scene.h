@@ -49,7 +49,7 @@ struct scene_item {
 };
 
 /*
- * Names are not escaped. A process and a track are named before their use, and may be again.
+ * Names are not escaped. A process or a track is told before its use, and again for a new name.
  * Only .slice and .mark must be there; without .count, counts are marks.
  */
 struct scene_painter {

@@ -65,8 +65,10 @@ struct scene {
 
 	struct ktrace_map rows;
 	struct ktrace_map processes; /* their names, by pid */
+	struct ktrace_map namers; /* the producers that gave those, where one did */
 	struct scene_row *recent; /* a thread */
 	__u64 recent_key; /* by report_thread_key() */
+	const struct ktrace_read_producer *recent_producer;
 	size_t weight; /* of the rows and lanes that were made since the last sweep */
 	__u64 nr_tracks;
 
@@ -91,7 +93,7 @@ const struct scene_track *scene_lane(struct scene *scene, __u32 pid,
 /* The process that @event belongs to, which has a name from now on. */
 __u32 scene_process(struct scene *scene, const struct ktrace_read_event *event);
 void scene_sweep(struct scene *scene);
-void scene_free_tracks(struct scene *scene);
+void scene_close_tracks(struct scene *scene);
 
 static inline struct scene_row *scene_thread(struct scene *scene,
 					     const struct ktrace_read_event *event)
@@ -99,7 +101,7 @@ static inline struct scene_row *scene_thread(struct scene *scene,
 	struct scene_row *row = scene->recent;
 
 	if (row && scene->recent_key == report_thread_key(event) && row->name == event->comm &&
-	    row->track.pid == event->pid)
+	    row->track.pid == event->pid && scene->recent_producer == event->producer)
 		return row;
 	return scene_find_thread(scene, event);
 }

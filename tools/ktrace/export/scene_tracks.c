@@ -52,34 +52,65 @@ static __u32 get_pid(const struct ktrace_read_event *event)
 	return event->producer && event->producer->pid ? event->producer->pid : SCENE_NO_PID;
 }
 
-/* The best name that @event has for its process, or NULL. */
-static const char *process_name(const struct ktrace_read_event *event)
+/*
+ * What @event calls its process, or NULL to keep the name. A process is first seen before its exec,
+ * so a later name wins: its newest producer's, or while it has none its main thread's.
+ */
+static const char *process_name(struct scene *scene, __u32 pid,
+				const struct ktrace_read_event *event)
 {
+	const struct ktrace_read_producer *producer, *namer;
+
 	if (!event || event->type->source == KTRACE_READ_GUEST)
 		return NULL;
-	if (event->producer && *event->producer->comm)
-		return event->producer->comm;
-	return event->tid == event->pid && *event->comm ? event->comm : NULL;
+	producer = event->producer;
+	namer = ktrace_map_get(&scene->namers, pid);
+	if (producer && *producer->comm && (!namer || namer->index < producer->index)) {
+		export_need(ktrace_map_set(&scene->namers, pid, (void *)producer));
+		return producer->comm;
+	}
+	return !namer && event->tid == event->pid && *event->comm ? event->comm : NULL;
 }
 
-/* A process keeps its first name. @event may be NULL. */
+/* Perfetto keeps a process's first name, so none is given until no better one can come. */
+static void settle_processes(struct scene *scene)
+{
+	size_t i;
+
+	for (i = 0; i < scene->processes.room; i++) {
+		const struct ktrace_map_slot *slot = &scene->processes.slots[i];
+		const struct ktrace_read_producer *namer;
+		const char *name = slot->value;
+		char title[MAX_TRACK_NAME];
+
+		if (!name || !*name)
+			continue;
+		namer = ktrace_map_get(&scene->namers, slot->key);
+		if (namer && *namer->instance) {
+			snprintf(title, sizeof(title), "%s (%s)", name, namer->instance);
+			name = title;
+		}
+		scene->painter->process(scene->context, slot->key, name);
+	}
+	ktrace_map_clear(&scene->processes, NULL);
+	ktrace_map_clear(&scene->namers, NULL);
+}
+
+/* @event may be NULL. */
 static void name_process(struct scene *scene, __u32 pid, const struct ktrace_read_event *event)
 {
-	const char *old = ktrace_map_get(&scene->processes, pid);
-	const char *name = pid == SCENE_NO_PID ? "system" : process_name(event);
-	const char *instance = event && event->producer ? event->producer->instance : "";
-	char title[MAX_TRACK_NAME];
+	const char *name, *old;
 
-	if ((old && (*old || !name)) || !scene->painter->process)
+	if (!scene->painter->process)
 		return;
 	if (scene->processes.count >= MAX_PROCESSES)
-		ktrace_map_clear(&scene->processes, NULL);
-	export_need(ktrace_map_set(&scene->processes, pid, (void *)(name ?: "")));
-	if (name && *instance) {
-		snprintf(title, sizeof(title), "%s (%s)", name, instance);
-		name = title;
-	}
-	scene->painter->process(scene->context, pid, name ?: "");
+		settle_processes(scene);
+	name = pid == SCENE_NO_PID ? "system" : process_name(scene, pid, event);
+	old = ktrace_map_get(&scene->processes, pid);
+	if (!old)
+		scene->painter->process(scene->context, pid, "");
+	if (!old || name)
+		export_need(ktrace_map_set(&scene->processes, pid, (void *)(name ?: "")));
 }
 
 __u32 scene_process(struct scene *scene, const struct ktrace_read_event *event)
@@ -156,6 +187,7 @@ struct scene_row *scene_find_thread(struct scene *scene, const struct ktrace_rea
 		start_other(scene, row, event);
 	scene->recent = key ? row : NULL;
 	scene->recent_key = key;
+	scene->recent_producer = event->producer;
 	return row;
 }
 
@@ -234,8 +266,8 @@ void scene_sweep(struct scene *scene)
 	scene->weight = 0;
 }
 
-void scene_free_tracks(struct scene *scene)
+void scene_close_tracks(struct scene *scene)
 {
+	settle_processes(scene);
 	ktrace_map_clear(&scene->rows, free_row);
-	ktrace_map_clear(&scene->processes, NULL);
 }
