@@ -21,12 +21,25 @@ is_debian() {
 	grep -qsx 'ID=debian' /etc/os-release && command -v apt-get >/dev/null
 }
 
+# The system's sources.list, and Debian 12's security updates, which alone have Linux 6.12. A root
+# made with debootstrap lacks them, so they are looked for beside its mirror.
+cache_sources() {
+	local uris
+
+	cat /etc/apt/sources.list 2>/dev/null || true
+	uris=$(apt-get --print-uris update)
+	[[ $uris == */bookworm-security/* ]] ||
+		sed -n "s|^'\(.*/debian\)/dists/bookworm/InRelease.*|deb \1-security bookworm-security main|p" \
+			<<<"$uris"
+}
+
 # apt-get with package lists of our own, refreshed at most hourly: it needs no root, and
 # the system's lists may name versions that the mirror has since dropped. If apt_arch is set, it
 # sees a system of that architecture with nothing installed.
 cache_apt() {
 	local tool=$1 state=$cache/apt${apt_arch:+-$apt_arch}
 	local options=(-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
+		-o "Dir::Etc::SourceList=$state/sources.list"
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3)
 	shift
 
@@ -36,6 +49,7 @@ cache_apt() {
 	(
 		flock 8
 		[ -z "$(find "$state/updated" -mmin -60 2>/dev/null)" ] || exit 0
+		cache_sources >"$state/sources.list"
 		apt-get "${options[@]}" -qq update >&2 && touch "$state/updated"
 	) 8>"$state/lock"
 	"$tool" "${options[@]}" "$@"
