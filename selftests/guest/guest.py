@@ -73,7 +73,7 @@ class Guest:
     cpus: int = 2
     memory: str = "2G"
     load_module: bool = True
-    one_thread: bool = False
+    parallel: bool = False
 
     @property
     def folder(self) -> Path:
@@ -170,8 +170,8 @@ def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
     words = [word for word in (*guest.architecture.cmdline, *CMDLINE, *guest.cmdline)
              if not word.startswith("-") and f"-{word}" not in guest.cmdline]
     # With a thread a CPU, QEMU 7.2 can run a stale breakpoint of code that the kernel has just
-    # patched. The debug kernel's tests meet that, and so do any that switch sched's tracepoints.
-    threads = "single" if guest.one_thread or guest.kernel.startswith("debug") else "multi"
+    # patched, as switching a tracepoint does. So only tests of races ask for that.
+    threads = "multi" if guest.parallel and not guest.kernel.startswith("debug") else "single"
     export = "local,security_model=none,multidevs=remap"
     return [
         find_program(program), *machine, "-accel", f"tcg,thread={threads}",
@@ -251,8 +251,8 @@ def parse_arguments() -> argparse.Namespace:
     add("-k", "--kernel", default=Guest.kernel, help="6.1, 6.12 (the default) or debug")
     add("--build", type=Path, default=Guest.build, help="the build folder")
     add("--cmdline", default="", help="words for the kernel; --cmdline=-WORD drops a default")
-    add("--one-thread", action="store_true",
-        help="emulate all CPUs in one thread: safe for switching busy tracepoints")
+    add("--parallel", action="store_true",
+        help="a thread for each CPU; switching a busy tracepoint can then crash the guest")
     add("--cpus", type=int, default=Guest.cpus)
     add("--memory", default=Guest.memory)
     add("--timeout", type=float, default=600, help="seconds for the command (600)")
@@ -266,7 +266,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     guest = Guest(args.kernel, args.build, tuple(args.cmdline.split()), args.cpus, args.memory,
-                  not args.no_module, args.one_thread)
+                  not args.no_module, args.parallel)
     with tempfile.TemporaryDirectory(prefix="ktrace-share-") as share, \
             open(f"{share}/stdout", "w+b") as out, open(f"{share}/stderr", "w+b") as err:
         def relay() -> None:

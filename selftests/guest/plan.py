@@ -13,7 +13,7 @@ CROSS = "cross"  # native, but only where the arm64 build is at hand
 KERNELS = ("6.1", "6.12")
 MARKER = re.compile(r"^\s*(?:/\*|\*|//|#)\s*ktrace-test:(.*?)(?:\*/)?\s*$", re.M)
 PLACE = re.compile(r"native|cross|guest|(debug|\d+\.\d+)(-\w+)?")
-SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|one-thread|(cpus|timeout)=[1-9]\d*")
+SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|parallel|(cpus|timeout)=[1-9]\d*")
 COMPILED = (".c", ".cc")
 SCRIPTS = (".py", ".sh")
 DEFAULT_SECONDS = 600
@@ -51,8 +51,8 @@ def read_marker(line: str, base: Run, build: Path, where: list[str]) -> Iterator
             guest = replace(guest, cmdline=(*guest.cmdline, value))
         elif key == "memory":
             guest = replace(guest, memory=value)
-        elif key == "one-thread":
-            guest = replace(guest, one_thread=True)
+        elif key == "parallel":
+            guest = replace(guest, parallel=True)
         elif key == "cpus":
             guest = replace(guest, cpus=int(value))
         else:

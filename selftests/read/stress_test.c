@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native guest */
+/* ktrace-test: native guest parallel */
 /* Tiny rings, many threads and two slow readers: nothing torn, all in order, all accounted for. */
 #include <ktrace/read.h>
 #include <pthread.h>

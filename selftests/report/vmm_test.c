@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.12 one-thread */
+/* ktrace-test: 6.12 */
 /* The tutorial's commands work, and a delay in the sample VMM is found where it was put. */
 #include "harness.h"
 #include "script.h"

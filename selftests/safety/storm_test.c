@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: native guest */
+/* ktrace-test: native guest parallel */
 /* Whatever happens to a writer, records stay whole and are counted exactly. */
 #include "../write/home.h"
 #include "tally.h"

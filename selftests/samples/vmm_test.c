@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.12 one-thread */
+/* ktrace-test: 6.12 */
 /* The sample VMM and the demo do what the manual says. */
 #include "harness.h"
 

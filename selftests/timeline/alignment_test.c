@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.12 one-thread */
+/* ktrace-test: 6.12 */
 /* A guest's events stand in causal order with KVM's and the VMM's, and nobody gives a number. */
 #include "trips.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: guest one-thread */
+/* ktrace-test: guest */
 /* Kernel events in ktrace record. */
 #include <signal.h>
 

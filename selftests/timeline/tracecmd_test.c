@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.1 one-thread */
+/* ktrace-test: 6.1 */
 /* What trace-cmd really writes, merged with the rings of the same run. */
 #include "harness.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: 6.1 one-thread cmdline=-tsc=reliable cmdline=tsc=unstable */
+/* ktrace-test: 6.1 cmdline=-tsc=reliable cmdline=tsc=unstable */
 /* Where the kernel does not trust the TSC, KVM writes a new offset each time it loads a vCPU. */
 #include "trips.h"
 

@@ -20,5 +20,5 @@ CLEAN += $(O)/demo
 HELP += demo 'set up, then trace the sample VMM beside kvm in an emulated machine'
 demo: guest
 	@echo 'Booting Linux $(K) under QEMU. The module is loaded only in there.'
-	$(Q)$(GUEST) --one-thread --keep $(O)/demo -- $(VMM_DIR)/demo.sh /run/guest/share
+	$(Q)$(GUEST) --keep $(O)/demo -- $(VMM_DIR)/demo.sh /run/guest/share
 	@echo 'The page is $(O)/demo/report.html. Documentation/tutorial.md explains the report.'
