@@ -22,9 +22,9 @@ struct ktrace_symbol {
  * Opens an executable, a shared object or a debug file, and the separate debug file that belongs to
  * it. -ENOEXEC says that it is not ELF.
  */
-int ktrace_elf_open(struct ktrace_elf **elf, const char *path);
+int ktrace_elf_open(struct ktrace_elf **result, const char *path);
 /* Opens the debug file for a build ID, where the object itself is gone. */
-int ktrace_elf_open_by_id(struct ktrace_elf **elf, const __u8 *id, size_t length);
+int ktrace_elf_open_by_id(struct ktrace_elf **result, const __u8 *id, size_t length);
 void ktrace_elf_close(struct ktrace_elf *elf);
 
 /* Returns the build ID's length, which is 0 for none. */
