@@ -2,7 +2,7 @@
 # Both libraries hold all of libktrace too. The hooks write to its rings inline, and a preloaded one
 # takes the place of libktrace.so, so that the program stays one producer.
 
-FUNC_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+FUNC_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 FUNC_OWN_SOURCES := $(wildcard lib/func/*.c lib/func/$(FUNC_ARCH)/*.[cS])
 FUNC_SOURCES := $(FUNC_OWN_SOURCES) $(wildcard lib/write/*.c lib/common/*.c)
 
