@@ -63,7 +63,7 @@ int ktrace_clock_add(struct ktrace_clock *clock, const struct ktrace_clock_sampl
 	    (at && !is_before(&samples[at - 1], sample)) ||
 	    (at < count && !is_before(sample, &samples[at])))
 		return -EINVAL;
-	if (ktrace_bytes_add(&clock->samples, sample, sizeof(*sample)))
+	if (ktrace_buffer_add(&clock->samples, sample, sizeof(*sample)))
 		return -ENOMEM;
 	samples = samples_of(clock);
 	memmove(samples + at + 1, samples + at, (count - at) * sizeof(*samples));
@@ -106,7 +106,7 @@ void ktrace_clock_trim(struct ktrace_clock *clock, __u64 monotonic)
 
 void ktrace_clock_clear(struct ktrace_clock *clock)
 {
-	ktrace_bytes_clear(&clock->samples);
+	ktrace_buffer_clear(&clock->samples);
 	forget_lines(clock);
 }
 

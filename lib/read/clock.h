@@ -9,7 +9,7 @@
 
 /* Zeroed, it takes a tick for a nanosecond. */
 struct ktrace_clock {
-	struct ktrace_bytes samples; /* rising in both the counter and CLOCK_MONOTONIC */
+	struct ktrace_buffer samples; /* rising in both the counter and CLOCK_MONOTONIC */
 	__u64 rate; /* ns a tick, << KTRACE_CLOCK_SHIFT: for where the samples do not reach */
 
 	/* The line last used. */

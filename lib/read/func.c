@@ -3,7 +3,7 @@
 #include "common/function_rules.h"
 
 /* False if no whole symbol starts at @offset. */
-static bool unpack(const struct ktrace_bytes *blob, size_t offset, struct ktrace_blob_symbol *head,
+static bool unpack(const struct ktrace_buffer *blob, size_t offset, struct ktrace_blob_symbol *head,
 		   struct ktrace_symbol *symbol)
 {
 	const char *end;
@@ -25,7 +25,7 @@ static bool unpack(const struct ktrace_bytes *blob, size_t offset, struct ktrace
 static bool find_carried(struct ktrace_functions *functions, __u64 word,
 			 struct ktrace_symbol *symbol)
 {
-	const struct ktrace_bytes *blob = &functions->blobs[KTRACE_BLOB_SYMBOLS];
+	const struct ktrace_buffer *blob = &functions->blobs[KTRACE_BLOB_SYMBOLS];
 	struct ktrace_blob_symbol head;
 	uintptr_t place;
 
@@ -78,7 +78,7 @@ void ktrace_functions_clear(struct ktrace_functions *functions)
 	size_t i;
 
 	for (i = 0; i < KTRACE_ARRAY_SIZE(functions->blobs); i++)
-		ktrace_bytes_clear(&functions->blobs[i]);
+		ktrace_buffer_clear(&functions->blobs[i]);
 	for (i = 0; i < KTRACE_ARRAY_SIZE(functions->types); i++)
 		ktrace_map_clear(&functions->types[i], NULL);
 	ktrace_map_clear(&functions->symbols, NULL);

@@ -9,7 +9,7 @@
 
 /* Zeroed, it is empty. */
 struct ktrace_functions {
-	struct ktrace_bytes blobs[KTRACE_BLOB_KINDS_]; /* as the trace gave them: untrusted */
+	struct ktrace_buffer blobs[KTRACE_BLOB_KINDS_]; /* as the trace gave them: untrusted */
 	struct ktrace_map types[2]; /* of calls and of returns, by function word */
 	struct ktrace_map symbols; /* 1 + an offset in their blob, by function word */
 	size_t indexed; /* bytes of that blob */

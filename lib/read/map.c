@@ -106,7 +106,7 @@ void ktrace_map_clear(struct ktrace_map *map, void (*release)(void *value))
 	memset(map, 0, sizeof(*map));
 }
 
-void *ktrace_bytes_reserve(struct ktrace_bytes *bytes, size_t size)
+void *ktrace_buffer_reserve(struct ktrace_buffer *bytes, size_t size)
 {
 	if (!bytes->data || size > bytes->room - bytes->length) {
 		size_t room = ktrace_max(ktrace_max(2 * bytes->room, bytes->length + size), 64);
@@ -120,9 +120,9 @@ void *ktrace_bytes_reserve(struct ktrace_bytes *bytes, size_t size)
 	return bytes->data + bytes->length;
 }
 
-int ktrace_bytes_add(struct ktrace_bytes *bytes, const void *data, size_t size)
+int ktrace_buffer_add(struct ktrace_buffer *bytes, const void *data, size_t size)
 {
-	void *to = ktrace_bytes_reserve(bytes, size);
+	void *to = ktrace_buffer_reserve(bytes, size);
 
 	if (!to)
 		return -ENOMEM;
@@ -132,7 +132,7 @@ int ktrace_bytes_add(struct ktrace_bytes *bytes, const void *data, size_t size)
 	return 0;
 }
 
-void ktrace_bytes_clear(struct ktrace_bytes *bytes)
+void ktrace_buffer_clear(struct ktrace_buffer *bytes)
 {
 	free(bytes->data);
 	memset(bytes, 0, sizeof(*bytes));

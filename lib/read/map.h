@@ -59,15 +59,15 @@ static inline void *ktrace_map_get(const struct ktrace_map *map, __u64 key)
 }
 
 /* Bytes that grow at the end. */
-struct ktrace_bytes {
+struct ktrace_buffer {
 	__u8 *data;
 	size_t length;
 	size_t room;
 };
 
 /* Returns room for @size more bytes, not yet counted in .length, or NULL. */
-void *ktrace_bytes_reserve(struct ktrace_bytes *bytes, size_t size);
-int ktrace_bytes_add(struct ktrace_bytes *bytes, const void *data, size_t size);
-void ktrace_bytes_clear(struct ktrace_bytes *bytes);
+void *ktrace_buffer_reserve(struct ktrace_buffer *bytes, size_t size);
+int ktrace_buffer_add(struct ktrace_buffer *bytes, const void *data, size_t size);
+void ktrace_buffer_clear(struct ktrace_buffer *bytes);
 
 #endif

@@ -69,17 +69,17 @@ bool cli_inputs_option(struct cli_inputs *inputs, int option, const char *argume
 
 static int set_events(const struct cli_inputs *inputs, struct ktrace_reader *reader)
 {
-	struct ktrace_bytes list = { 0 };
+	struct ktrace_buffer list = { 0 };
 	unsigned int i;
 	int error;
 
 	for (i = 0; i < inputs->nr_events; i++) {
-		if (ktrace_bytes_add(&list, inputs->events[i], strlen(inputs->events[i])) ||
-		    ktrace_bytes_add(&list, i + 1 < inputs->nr_events ? "\n" : "", 1))
+		if (ktrace_buffer_add(&list, inputs->events[i], strlen(inputs->events[i])) ||
+		    ktrace_buffer_add(&list, i + 1 < inputs->nr_events ? "\n" : "", 1))
 			cli_need(NULL);
 	}
 	error = ktrace_reader_set(reader, KTRACE_SETTING_EVENTS, (const char *)list.data);
-	ktrace_bytes_clear(&list);
+	ktrace_buffer_clear(&list);
 	return error;
 }
 

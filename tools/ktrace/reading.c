@@ -4,9 +4,9 @@
 #include "reading.h"
 #include "rules.h"
 
-static void append(struct ktrace_bytes *bytes, const void *data, size_t size)
+static void append(struct ktrace_buffer *bytes, const void *data, size_t size)
 {
-	if (ktrace_bytes_add(bytes, data, size))
+	if (ktrace_buffer_add(bytes, data, size))
 		cli_need(NULL);
 }
 
@@ -103,6 +103,6 @@ void cli_reading_close(struct cli_reading *reading)
 	ktrace_reader_free(reading->reader);
 	if (reading->has_homes)
 		ktrace_homes_close(&reading->homes);
-	ktrace_bytes_clear(&reading->pids);
-	ktrace_bytes_clear(&reading->rules);
+	ktrace_buffer_clear(&reading->pids);
+	ktrace_buffer_clear(&reading->rules);
 }

@@ -37,8 +37,8 @@ enum {
 struct cli_reading {
 	struct ktrace_read_options options;
 	struct cli_inputs inputs;
-	struct ktrace_bytes pids;
-	struct ktrace_bytes rules;
+	struct ktrace_buffer pids;
+	struct ktrace_buffer rules;
 	bool since_is_relative;
 	bool until_is_relative;
 

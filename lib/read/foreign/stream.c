@@ -10,18 +10,18 @@ void ktrace_stream_start(struct ktrace_stream *stream, int fd, const void *head,
 {
 	*stream = (struct ktrace_stream){ .fd = fd, .at_end = fd < 0 };
 	if (length)
-		stream->error = ktrace_bytes_add(&stream->buffer, head, length);
+		stream->error = ktrace_buffer_add(&stream->buffer, head, length);
 }
 
 void ktrace_stream_clear(struct ktrace_stream *stream)
 {
-	ktrace_bytes_clear(&stream->buffer);
-	ktrace_bytes_clear(&stream->recoded);
+	ktrace_buffer_clear(&stream->buffer);
+	ktrace_buffer_clear(&stream->recoded);
 }
 
 static void read_more(struct ktrace_stream *stream)
 {
-	struct ktrace_bytes *buffer = &stream->buffer;
+	struct ktrace_buffer *buffer = &stream->buffer;
 	ssize_t count;
 	void *room;
 
@@ -30,7 +30,7 @@ static void read_more(struct ktrace_stream *stream)
 		buffer->length -= stream->taken;
 		stream->taken = 0;
 	}
-	room = ktrace_bytes_reserve(buffer, READ_AHEAD);
+	room = ktrace_buffer_reserve(buffer, READ_AHEAD);
 	if (!room) {
 		stream->error = -ENOMEM;
 		return;
@@ -85,7 +85,7 @@ static int peek(struct ktrace_stream *stream, size_t offset)
 
 static void recode(struct ktrace_stream *stream, size_t length, struct ktrace_slice *line)
 {
-	char *to = ktrace_bytes_reserve(&stream->recoded, 2 * length + 4);
+	char *to = ktrace_buffer_reserve(&stream->recoded, 2 * length + 4);
 	size_t at;
 
 	line->at = line->end = to ?: "";

@@ -10,7 +10,7 @@
 struct ktrace_stream {
 	int fd; /* the caller's; -1 if there is only the head */
 	int error; /* a negative errno, which also ends the stream */
-	struct ktrace_bytes buffer;
+	struct ktrace_buffer buffer;
 	size_t taken; /* from .buffer */
 	__u64 offset; /* of the first byte not taken */
 	bool at_end;
@@ -21,7 +21,7 @@ struct ktrace_stream {
 	bool is_cut;
 	size_t unit; /* bytes: 2 in UTF-16 */
 	bool big_endian;
-	struct ktrace_bytes recoded;
+	struct ktrace_buffer recoded;
 };
 
 /* @head is what has been read from @fd already. */

@@ -30,8 +30,8 @@ struct symbol {
 };
 
 struct table {
-	struct ktrace_bytes symbols; /* by offset */
-	struct ktrace_bytes names;
+	struct ktrace_buffer symbols; /* by offset */
+	struct ktrace_buffer names;
 };
 
 struct map_reader {
@@ -142,7 +142,7 @@ static int add_library(struct ktrace_uftrace_tasks *tasks, struct ktrace_slice l
 
 	if (!module.name)
 		return -ENOMEM;
-	return session ? ktrace_bytes_add(&session->modules, &module, sizeof(module)) : 0;
+	return session ? ktrace_buffer_add(&session->modules, &module, sizeof(module)) : 0;
 }
 
 static int take_task_line(void *tasks, struct ktrace_slice line)
@@ -175,7 +175,7 @@ int ktrace_uftrace_tasks_load(struct ktrace_uftrace_tasks *tasks)
 
 static void clear_session(struct ktrace_uftrace_session *session)
 {
-	ktrace_bytes_clear(&session->modules);
+	ktrace_buffer_clear(&session->modules);
 	ktrace_map_clear(&session->types[0], NULL);
 	ktrace_map_clear(&session->types[1], NULL);
 }
@@ -188,8 +188,8 @@ static void free_session(void *session)
 
 static void free_table(void *table)
 {
-	ktrace_bytes_clear(&((struct table *)table)->symbols);
-	ktrace_bytes_clear(&((struct table *)table)->names);
+	ktrace_buffer_clear(&((struct table *)table)->symbols);
+	ktrace_buffer_clear(&((struct table *)table)->names);
 	free(table);
 }
 
@@ -234,7 +234,7 @@ struct ktrace_uftrace_session *ktrace_uftrace_session(struct ktrace_uftrace_task
 static int take_map_line(void *context, struct ktrace_slice line)
 {
 	const struct map_reader *reader = context;
-	struct ktrace_bytes *modules = &reader->session->modules;
+	struct ktrace_buffer *modules = &reader->session->modules;
 	struct module *last = modules->length ?
 				      (struct module *)(modules->data + modules->length) - 1 :
 				      NULL;
@@ -253,7 +253,7 @@ static int take_map_line(void *context, struct ktrace_slice line)
 	if (!module.name)
 		return -ENOMEM;
 	if (!last || !last->end || last->name != module.name)
-		return ktrace_bytes_add(modules, &module, sizeof(module));
+		return ktrace_buffer_add(modules, &module, sizeof(module));
 	last->end = module.end;
 	return 0;
 }
@@ -273,10 +273,10 @@ static int take_symbol_line(void *context, struct ktrace_slice line)
 	line = after(line, " ");
 	line.end = memchr(line.at, '\t', ktrace_slice_length(line)) ?: line.end;
 	if (line.at < line.end &&
-	    ktrace_bytes_add(&table->names, line.at, ktrace_slice_length(line)))
+	    ktrace_buffer_add(&table->names, line.at, ktrace_slice_length(line)))
 		return -ENOMEM;
-	return ktrace_bytes_add(&table->names, "", 1) ?:
-		       ktrace_bytes_add(&table->symbols, &symbol, sizeof(symbol));
+	return ktrace_buffer_add(&table->names, "", 1) ?:
+		       ktrace_buffer_add(&table->symbols, &symbol, sizeof(symbol));
 }
 
 /* A file that is missing leaves it empty. */

@@ -11,7 +11,7 @@ struct ktrace_uftrace_session {
 	__u64 id;
 	const struct ktrace_read_producer *producer;
 	struct ktrace_uftrace_session *next; /* of the same process */
-	struct ktrace_bytes modules;
+	struct ktrace_buffer modules;
 	bool has_map;
 	struct ktrace_map types[2]; /* of entries and of exits, by address */
 };

@@ -39,7 +39,7 @@ bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf)
 
 		/* The linker leaves code that it dropped at address 0. */
 		while ((at = dwarf_ranges(&range.unit, at, &base, &range.start, &range.end)) > 0) {
-			if (range.start && ktrace_bytes_add(&lines->ranges, &range, sizeof(range)))
+			if (range.start && ktrace_buffer_add(&lines->ranges, &range, sizeof(range)))
 				break;
 		}
 	}
@@ -52,7 +52,7 @@ bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf)
 void ktrace_lines_close(struct ktrace_lines *lines)
 {
 	dwarf_end(lines->dwarf);
-	ktrace_bytes_clear(&lines->ranges);
+	ktrace_buffer_clear(&lines->ranges);
 }
 
 /* Of an address's rows, the first is the function's own; later ones are of inlined code. */

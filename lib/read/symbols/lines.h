@@ -11,7 +11,7 @@
 /* Zeroed, it knows nothing. */
 struct ktrace_lines {
 	Dwarf *dwarf;
-	struct ktrace_bytes ranges;
+	struct ktrace_buffer ranges;
 };
 
 bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf);

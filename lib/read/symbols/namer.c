@@ -19,7 +19,7 @@ static const char *path_of(const struct ktrace_loaded_object *entry)
 	return (const char *)(entry + 1);
 }
 
-static const struct ktrace_loaded_object *find_entry(const struct ktrace_bytes *objects,
+static const struct ktrace_loaded_object *find_entry(const struct ktrace_buffer *objects,
 						     __u32 number)
 {
 	__u64 offset = KTRACE_OBJECT_OFFSET(number);
@@ -113,7 +113,7 @@ static struct ktrace_elf *get_elf(struct ktrace_namer *namer,
 }
 
 const struct ktrace_symbol *ktrace_namer_find(struct ktrace_namer *namer,
-					      const struct ktrace_bytes *objects, __u32 pid,
+					      const struct ktrace_buffer *objects, __u32 pid,
 					      __u64 word)
 {
 	const struct ktrace_loaded_object *entry = find_entry(objects,

@@ -19,7 +19,7 @@ struct ktrace_namer {
  * lasts until the next call.
  */
 const struct ktrace_symbol *ktrace_namer_find(struct ktrace_namer *namer,
-					      const struct ktrace_bytes *objects, __u32 pid,
+					      const struct ktrace_buffer *objects, __u32 pid,
 					      __u64 word);
 void ktrace_namer_clear(struct ktrace_namer *namer);
 

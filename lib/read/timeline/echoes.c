@@ -29,7 +29,7 @@ struct history {
 
 struct slot {
 	struct ktrace_read_event event;
-	struct ktrace_bytes storage; /* the values, and then all bytes */
+	struct ktrace_buffer storage; /* the values, and then all bytes */
 	__u64 key; /* 0 if it has no partner to look for */
 	bool is_echo;
 	__u32 tag;
@@ -88,7 +88,7 @@ void ktrace_echoes_free(struct ktrace_echoes *echoes)
 	if (!echoes)
 		return;
 	for (i = 0; i < WINDOW; i++)
-		ktrace_bytes_clear(&echoes->slots[i].storage);
+		ktrace_buffer_clear(&echoes->slots[i].storage);
 	ktrace_map_clear(&echoes->histories, free);
 	free(echoes);
 }
@@ -111,7 +111,7 @@ static int copy_event(struct slot *slot, const struct ktrace_read_event *event)
 
 	for (i = 0; i < type->nr_fields; i++)
 		size += ktrace_type_is_variable(type->fields[i].type) ? event->values[i].length : 0;
-	values = ktrace_bytes_reserve(&slot->storage, type->nr_fields * sizeof(*values) + size);
+	values = ktrace_buffer_reserve(&slot->storage, type->nr_fields * sizeof(*values) + size);
 	if (!values)
 		return -ENOMEM;
 	at = (char *)(values + type->nr_fields);

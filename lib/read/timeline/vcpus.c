@@ -40,7 +40,7 @@ void ktrace_vcpu_trim(struct ktrace_vcpu *vcpu, __u64 time)
 
 static void free_vcpu(void *vcpu)
 {
-	ktrace_bytes_clear(&((struct ktrace_vcpu *)vcpu)->epochs);
+	ktrace_buffer_clear(&((struct ktrace_vcpu *)vcpu)->epochs);
 	free(vcpu);
 }
 
@@ -103,7 +103,7 @@ static int set_law(struct ktrace_vcpu *vcpu, const struct ktrace_tsc_law *law, _
 		last->law = *law;
 		return 0;
 	}
-	return ktrace_bytes_add(&vcpu->epochs, &epoch, sizeof(epoch));
+	return ktrace_buffer_add(&vcpu->epochs, &epoch, sizeof(epoch));
 }
 
 static int take_offset(struct ktrace_vcpu *vcpu, const struct ktrace_read_event *event)

@@ -36,7 +36,7 @@ struct ktrace_vcpu {
 	__u32 id;
 	__u32 tid; /* 0 until it has run */
 	const char *comm;
-	struct ktrace_bytes epochs;
+	struct ktrace_buffer epochs;
 	size_t dropped; /* old epochs that are gone from the start of .epochs */
 	bool was_read; /* for the recorder: it has looked in debugfs since the vCPU first ran */
 };

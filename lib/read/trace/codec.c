@@ -114,14 +114,14 @@ static __u8 *put_context(__u8 *at, struct ktrace_codec *codec,
 	return at;
 }
 
-int ktrace_codec_put(struct ktrace_codec *codec, struct ktrace_bytes *bytes,
+int ktrace_codec_put(struct ktrace_codec *codec, struct ktrace_buffer *bytes,
 		     const struct ktrace_read_event *event)
 {
 	const struct ktrace_read_type *type = event->type;
 	size_t variable = variable_bytes(event);
 	__u32 flags = event->flags |
 		      (variable > KTRACE_CODEC_MAX_BYTES ? KTRACE_READ_TRUNCATED : 0);
-	__u8 *at = ktrace_bytes_reserve(
+	__u8 *at = ktrace_buffer_reserve(
 		bytes, (size_t)(MAX_NUMBERS + type->nr_fields) * KTRACE_VARINT_MAX +
 			       KTRACE_MAX_NAME + 1 + ktrace_min(variable, KTRACE_CODEC_MAX_BYTES));
 	__u64 span = codec->last.span;

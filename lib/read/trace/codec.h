@@ -25,7 +25,7 @@ struct ktrace_codec_tables {
 void ktrace_codec_start(struct ktrace_codec *codec, __u64 ts);
 
 /* Appends @event, whose type and producer are numbered by their indexes. 0 or -ENOMEM. */
-int ktrace_codec_put(struct ktrace_codec *codec, struct ktrace_bytes *bytes,
+int ktrace_codec_put(struct ktrace_codec *codec, struct ktrace_buffer *bytes,
 		     const struct ktrace_read_event *event);
 
 /* Reads only the next event's time and flags into @event, and changes nothing else. */

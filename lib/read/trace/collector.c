@@ -402,7 +402,7 @@ void ktrace_collector_free(struct ktrace_collector *collector)
 		return;
 	ktrace_map_clear(&collector->members, free_member);
 	ktrace_array_clear(&collector->open, NULL);
-	ktrace_bytes_clear(&collector->shared.heads);
+	ktrace_buffer_clear(&collector->shared.heads);
 	ktrace_namer_clear(&collector->shared.namer);
 	ktrace_encoder_free(collector->encoder);
 	free(collector->families);

@@ -262,7 +262,7 @@ static int take_identity(struct ktrace_decoder *decoder, struct ktrace_author *a
 static int take_blob(struct ktrace_author *author, const struct ktrace_item_blob *item,
 		     const struct ktrace_scan *tail)
 {
-	struct ktrace_bytes *blob;
+	struct ktrace_buffer *blob;
 	size_t old_length;
 	int error;
 
@@ -273,7 +273,7 @@ static int take_blob(struct ktrace_author *author, const struct ktrace_item_blob
 	if (item->offset > old_length || item->offset + scan_left(tail) > MAX_BLOB)
 		return -EBADMSG;
 	blob->length = item->offset;
-	error = ktrace_bytes_add(blob, tail->at, scan_left(tail));
+	error = ktrace_buffer_add(blob, tail->at, scan_left(tail));
 	blob->length = ktrace_max(blob->length, old_length);
 	return error;
 }

@@ -10,7 +10,7 @@
 struct run {
 	struct ktrace_item_events item;
 	struct ktrace_codec codec;
-	struct ktrace_bytes bytes;
+	struct ktrace_buffer bytes;
 };
 
 struct ktrace_encoder {
@@ -20,7 +20,7 @@ struct ktrace_encoder {
 	struct ktrace_array sent_types; /* by index */
 	struct ktrace_array sent_instances; /* by a producer's index */
 	struct ktrace_map runs; /* by stream */
-	struct ktrace_bytes tail;
+	struct ktrace_buffer tail;
 	__u64 events;
 	__u64 lost;
 	__u64 newest; /* the last event's time */
@@ -40,7 +40,7 @@ struct ktrace_encoder *ktrace_encoder_new(struct ktrace_sink *sink, struct ktrac
 
 static void free_run(void *run)
 {
-	ktrace_bytes_clear(&((struct run *)run)->bytes);
+	ktrace_buffer_clear(&((struct run *)run)->bytes);
 	free(run);
 }
 
@@ -51,7 +51,7 @@ void ktrace_encoder_free(struct ktrace_encoder *encoder)
 	ktrace_map_clear(&encoder->runs, free_run);
 	ktrace_array_clear(&encoder->sent_types, NULL);
 	ktrace_array_clear(&encoder->sent_instances, NULL);
-	ktrace_bytes_clear(&encoder->tail);
+	ktrace_buffer_clear(&encoder->tail);
 	ktrace_catalog_clear(&encoder->own_catalog);
 	free(encoder);
 }
@@ -63,7 +63,7 @@ struct ktrace_catalog *ktrace_encoder_catalog(struct ktrace_encoder *encoder)
 
 static int add_string(struct ktrace_encoder *encoder, const char *string)
 {
-	return ktrace_bytes_add(&encoder->tail, string, strlen(string) + 1);
+	return ktrace_buffer_add(&encoder->tail, string, strlen(string) + 1);
 }
 
 static int send_type(struct ktrace_encoder *encoder, const struct ktrace_read_type *type)
@@ -82,7 +82,7 @@ static int send_type(struct ktrace_encoder *encoder, const struct ktrace_read_ty
 
 	encoder->tail.length = 0;
 	for (i = 0; !error && i < type->nr_fields; i++)
-		error = ktrace_bytes_add(&encoder->tail, &(__u8){ type->fields[i].type }, 1);
+		error = ktrace_buffer_add(&encoder->tail, &(__u8){ type->fields[i].type }, 1);
 	for (i = 0; !error && i < KTRACE_ARRAY_SIZE(strings); i++)
 		error = add_string(encoder, strings[i]);
 	for (i = 0; !error && i < type->nr_fields; i++)

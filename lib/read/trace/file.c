@@ -18,7 +18,7 @@ struct file {
 	const struct ktrace_input *input;
 	struct ktrace_decoder *decoder;
 	__u32 salt;
-	struct ktrace_bytes buffer;
+	struct ktrace_buffer buffer;
 	size_t taken; /* from .buffer */
 	bool at_end;
 	bool closed; /* the last chunk was an end */
@@ -29,7 +29,7 @@ struct file {
 	unsigned int warnings;
 	bool warned_of_items;
 	ZSTD_DCtx *zstd;
-	struct ktrace_bytes payload;
+	struct ktrace_buffer payload;
 };
 
 static bool is_seekable(const struct file *file)
@@ -70,7 +70,7 @@ static int need(struct file *file, size_t length)
 		memmove(file->buffer.data, file->buffer.data + file->taken, available(file));
 		file->buffer.length -= file->taken;
 		file->taken = 0;
-		to = ktrace_bytes_reserve(&file->buffer, wanted);
+		to = ktrace_buffer_reserve(&file->buffer, wanted);
 		if (!to)
 			return fail(file, -ENOMEM);
 		n = read(input.fd, to, wanted);
@@ -125,8 +125,8 @@ static int expand(struct file *file, const struct ktrace_chunk *chunk, const __u
 
 	file->payload.length = 0;
 	if (!(chunk->flags & KTRACE_CHUNK_ZSTD))
-		return ktrace_bytes_add(&file->payload, stored, chunk->stored);
-	to = ktrace_bytes_reserve(&file->payload, chunk->expanded);
+		return ktrace_buffer_add(&file->payload, stored, chunk->stored);
+	to = ktrace_buffer_reserve(&file->payload, chunk->expanded);
 	file->zstd = file->zstd ?: ZSTD_createDCtx();
 	if (!to || !file->zstd)
 		return -ENOMEM;
@@ -287,8 +287,8 @@ static void file_close(struct ktrace_source *source)
 	struct file *file = (struct file *)source;
 
 	ktrace_decoder_free(file->decoder);
-	ktrace_bytes_clear(&file->buffer);
-	ktrace_bytes_clear(&file->payload);
+	ktrace_buffer_clear(&file->buffer);
+	ktrace_buffer_clear(&file->payload);
 	ZSTD_freeDCtx(file->zstd);
 	free(file);
 }
@@ -321,7 +321,7 @@ static int file_open(struct ktrace_reader *reader, const struct ktrace_input *in
 	file->salt = header.salt;
 	file->source.total = is_seekable(file) ? input->stat.st_size : 0;
 	file->decoder = ktrace_decoder_new(reader, input->name);
-	if (!file->decoder || ktrace_bytes_add(&file->buffer, input->head, input->head_length)) {
+	if (!file->decoder || ktrace_buffer_add(&file->buffer, input->head, input->head_length)) {
 		file_close(&file->source);
 		return ktrace_reader_fail(reader, -ENOMEM, "out of memory");
 	}

@@ -106,5 +106,5 @@ void ktrace_history_clear(struct ktrace_history *history)
 	while (history->oldest)
 		drop_oldest(history);
 	ktrace_store_clear(&history->store);
-	ktrace_bytes_clear(&history->bytes);
+	ktrace_buffer_clear(&history->bytes);
 }

@@ -22,7 +22,7 @@ struct ktrace_history {
 	/* The stretch being filled. */
 	struct ktrace_item_events open;
 	struct ktrace_codec codec;
-	struct ktrace_bytes bytes;
+	struct ktrace_buffer bytes;
 };
 
 int ktrace_history_add(struct ktrace_history *history, const struct ktrace_read_event *event);

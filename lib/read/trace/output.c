@@ -83,7 +83,7 @@ static bool reap(struct ktrace_output *output, bool wait)
 static int advance(struct ktrace_output *output, bool to_the_end)
 {
 	while (!output->error) {
-		struct ktrace_bytes spare = output->sending;
+		struct ktrace_buffer spare = output->sending;
 
 		if (output->in_flight) {
 			if (!reap(output, to_the_end || output->queued.length > MAX_QUEUED))
@@ -120,6 +120,6 @@ void ktrace_output_clear(struct ktrace_output *output)
 	while (output->in_flight && !output->error)
 		reap(output, true);
 	give_up_ring(output);
-	ktrace_bytes_clear(&output->queued);
-	ktrace_bytes_clear(&output->sending);
+	ktrace_buffer_clear(&output->queued);
+	ktrace_buffer_clear(&output->sending);
 }

@@ -13,12 +13,12 @@ struct io_uring;
 
 struct ktrace_output {
 	int fd; /* the caller's; it may be changed after ktrace_output_drain() */
-	struct ktrace_bytes queued; /* the caller appends to this */
+	struct ktrace_buffer queued; /* the caller appends to this */
 	int error; /* of the first write that failed; nothing is written after it */
 
 	/* Private. */
 	struct io_uring *ring;
-	struct ktrace_bytes sending;
+	struct ktrace_buffer sending;
 	size_t sent;
 	__s64 position; /* of the write in flight */
 	bool in_flight;

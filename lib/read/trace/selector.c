@@ -14,7 +14,7 @@ struct ktrace_selector {
 	struct ktrace_selection selection;
 	struct ktrace_encoder *encoder;
 	struct ktrace_history history;
-	struct ktrace_bytes deaths; /* that the stream has yet to reach, the latest first */
+	struct ktrace_buffer deaths; /* that the stream has yet to reach, the latest first */
 	bool watches_deaths;
 	__u64 budget; /* of events */
 	__u64 windows;
@@ -72,7 +72,7 @@ void ktrace_selector_free(struct ktrace_selector *selector)
 	for (i = 0; i < selector->selection.nr_triggers; i++)
 		ktrace_filter_clear(&selector->filters[i]);
 	ktrace_history_clear(&selector->history);
-	ktrace_bytes_clear(&selector->deaths);
+	ktrace_buffer_clear(&selector->deaths);
 	free(selector);
 }
 
@@ -118,7 +118,7 @@ int ktrace_selector_note_death(struct ktrace_selector *selector, __u32 pid, __u6
 
 	if (!selector->watches_deaths)
 		return 0;
-	if (ktrace_bytes_add(&selector->deaths, &death, sizeof(death)))
+	if (ktrace_buffer_add(&selector->deaths, &death, sizeof(death)))
 		return -ENOMEM;
 	deaths = (struct death *)selector->deaths.data;
 	for (; at && deaths[at - 1].when < when; at--)

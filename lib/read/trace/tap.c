@@ -73,7 +73,7 @@ static const struct ktrace_head *read_heads(struct ktrace_tap *tap)
 {
 	const struct ktrace_layout *layout = tap->rings.layout;
 	size_t size = ktrace_layout_rings(layout) * sizeof(struct ktrace_head);
-	struct ktrace_head *heads = ktrace_bytes_reserve(&tap->shared->heads, size);
+	struct ktrace_head *heads = ktrace_buffer_reserve(&tap->shared->heads, size);
 
 	if (heads)
 		read_memory(&tap->rings, heads, size, layout->areas[KTRACE_AREA_HEADS].offset);
@@ -204,7 +204,7 @@ void ktrace_tap_clear(struct ktrace_tap *tap)
 {
 	ktrace_map_clear(&tap->lanes, free);
 	ktrace_map_clear(&tap->named, NULL);
-	ktrace_bytes_clear(&tap->objects);
-	ktrace_bytes_clear(&tap->schemas.flags);
-	ktrace_bytes_clear(&tap->identities.flags);
+	ktrace_buffer_clear(&tap->objects);
+	ktrace_buffer_clear(&tap->schemas.flags);
+	ktrace_buffer_clear(&tap->identities.flags);
 }

@@ -23,13 +23,13 @@ struct ktrace_tap_shared {
 	__u64 lost;
 	__u64 unclaimed; /* the part of .lost that found no spare ring */
 	__u64 buffer[KTRACE_TAP_BUFFER / 8];
-	struct ktrace_bytes heads;
+	struct ktrace_buffer heads;
 	struct ktrace_namer namer;
 };
 
 /* Which entries of an append-only table have been sent. Entries may be filled out of order. */
 struct ktrace_sent {
-	struct ktrace_bytes flags;
+	struct ktrace_buffer flags;
 	__u32 settled; /* all below this have */
 };
 
@@ -45,7 +45,7 @@ struct ktrace_tap {
 	struct ktrace_sent schemas;
 	size_t schema_bytes;
 	struct ktrace_sent identities;
-	struct ktrace_bytes objects;
+	struct ktrace_buffer objects;
 	__u32 function_events[2]; /* the IDs of calls and of returns, or 0 */
 	struct ktrace_map named; /* the function words whose symbols have been sent */
 	__u64 symbol_bytes;

@@ -117,7 +117,7 @@ static int send_table(struct ktrace_tap *tap, const struct table *table, struct 
 	int error = 0;
 
 	while (sent->flags.length < end) {
-		if (ktrace_bytes_add(&sent->flags, "", 1))
+		if (ktrace_buffer_add(&sent->flags, "", 1))
 			return -ENOMEM;
 	}
 	sent->settled = ktrace_max(sent->settled, table->first);
@@ -147,7 +147,7 @@ static int send_objects(struct ktrace_tap *tap, __u32 used)
 		const struct ktrace_item_blob item = { tap->number, KTRACE_BLOB_OBJECTS,
 						       tap->objects.length };
 		__u32 length = ktrace_min(end - item.offset, KTRACE_TAP_BUFFER);
-		void *part = ktrace_bytes_reserve(&tap->objects, length);
+		void *part = ktrace_buffer_reserve(&tap->objects, length);
 
 		if (!part)
 			return -ENOMEM;

@@ -24,8 +24,8 @@ struct ktrace_writer {
 	bool file_has_data;
 
 	/* The chunks being filled. */
-	struct ktrace_bytes meta;
-	struct ktrace_bytes data;
+	struct ktrace_buffer meta;
+	struct ktrace_buffer data;
 	__u64 first;
 	__u64 last;
 	bool has_pieces;
@@ -35,16 +35,16 @@ struct ktrace_writer {
 	bool has_unmarked_pieces;
 
 	/* With rotation: the meta items that each new file starts with. */
-	struct ktrace_bytes kept;
+	struct ktrace_buffer kept;
 	struct ktrace_map kept_by_producer;
 
 	__u8 packed[KTRACE_PIECE_MAX_WORDS * 8 + KTRACE_PACK_SLACK];
 };
 
-static int add_item(struct ktrace_bytes *bytes, const struct ktrace_item *item, const void *head,
+static int add_item(struct ktrace_buffer *bytes, const struct ktrace_item *item, const void *head,
 		    const void *tail)
 {
-	void *to = ktrace_bytes_reserve(bytes, ktrace_item_size(item));
+	void *to = ktrace_buffer_reserve(bytes, ktrace_item_size(item));
 
 	if (!to)
 		return -ENOMEM;
@@ -61,7 +61,7 @@ static void count_queued(struct ktrace_writer *writer, size_t length)
 }
 
 static void store_payload(const struct ktrace_writer *writer, struct ktrace_chunk *chunk, __u8 *to,
-			  const struct ktrace_bytes *payload)
+			  const struct ktrace_buffer *payload)
 {
 	size_t length;
 
@@ -82,9 +82,9 @@ static void store_payload(const struct ktrace_writer *writer, struct ktrace_chun
 }
 
 static int queue_chunk(struct ktrace_writer *writer, struct ktrace_chunk chunk,
-		       const struct ktrace_bytes *payload)
+		       const struct ktrace_buffer *payload)
 {
-	__u8 *to = ktrace_bytes_reserve(&writer->output.queued, sizeof(chunk) + payload->length);
+	__u8 *to = ktrace_buffer_reserve(&writer->output.queued, sizeof(chunk) + payload->length);
 
 	if (!to)
 		return -ENOMEM;
@@ -168,7 +168,7 @@ static int add_data(struct ktrace_writer *writer, const struct ktrace_item *item
 	return writer->data.length < CHUNK_BYTES ? 0 : queue_all(writer);
 }
 
-static int add_kept(struct ktrace_writer *writer, const struct ktrace_bytes *kept)
+static int add_kept(struct ktrace_writer *writer, const struct ktrace_buffer *kept)
 {
 	size_t at = 0;
 	int error = 0;
@@ -185,7 +185,7 @@ static int add_kept(struct ktrace_writer *writer, const struct ktrace_bytes *kep
 static int start_file(struct ktrace_writer *writer)
 {
 	struct ktrace_file_header header;
-	void *to = ktrace_bytes_reserve(&writer->output.queued, sizeof(header));
+	void *to = ktrace_buffer_reserve(&writer->output.queued, sizeof(header));
 	int error;
 	size_t i;
 
@@ -251,7 +251,7 @@ static int make_room(struct ktrace_writer *writer, size_t size)
 static void free_kept(void *kept)
 {
 	if (kept)
-		ktrace_bytes_clear(kept);
+		ktrace_buffer_clear(kept);
 	free(kept);
 }
 
@@ -259,7 +259,7 @@ static void free_kept(void *kept)
 static int keep(struct ktrace_writer *writer, const struct ktrace_item *item, const void *head,
 		const void *tail)
 {
-	struct ktrace_bytes *kept;
+	struct ktrace_buffer *kept;
 
 	if (item->tag < KTRACE_ITEM_PRODUCER || item->tag > KTRACE_ITEM_BLOB)
 		return add_item(&writer->kept, item, head, tail);
@@ -354,9 +354,9 @@ void ktrace_writer_free(struct ktrace_writer *writer)
 		return;
 	ktrace_output_clear(&writer->output);
 	ZSTD_freeCCtx(writer->zstd);
-	ktrace_bytes_clear(&writer->meta);
-	ktrace_bytes_clear(&writer->data);
-	ktrace_bytes_clear(&writer->kept);
+	ktrace_buffer_clear(&writer->meta);
+	ktrace_buffer_clear(&writer->data);
+	ktrace_buffer_clear(&writer->kept);
 	ktrace_map_clear(&writer->kept_by_producer, free_kept);
 	free(writer);
 }

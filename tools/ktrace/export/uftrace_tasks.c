@@ -78,7 +78,7 @@ void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct scene_track
 {
 	const struct spooled record = { ts, address, get_task(tasks, track), UFTRACE_ENTRY };
 
-	export_need(ktrace_bytes_add(&record.task->callers, &record, sizeof(record)));
+	export_need(ktrace_buffer_add(&record.task->callers, &record, sizeof(record)));
 }
 
 /* There may be more tasks than descriptors, so none stays open. */
@@ -131,7 +131,7 @@ static void deliver_callers(const struct uftrace_tasks *tasks, struct buffer *bu
 
 		for (left = task->callers.length / sizeof(*callers); left; left--)
 			deliver(tasks, buffers, &callers[left - 1]);
-		ktrace_bytes_clear(&task->callers);
+		ktrace_buffer_clear(&task->callers);
 	}
 }
 

@@ -24,7 +24,7 @@ struct uftrace_task {
 	__u32 pid;
 	__u32 tid;
 	__u64 depth;
-	struct ktrace_bytes callers; /* entries that go before all else, the innermost first */
+	struct ktrace_buffer callers; /* entries that go before all else, the innermost first */
 };
 
 struct uftrace_tasks {

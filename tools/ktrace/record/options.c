@@ -57,9 +57,9 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void append(struct ktrace_bytes *bytes, const void *data, size_t size)
+static void append(struct ktrace_buffer *bytes, const void *data, size_t size)
 {
-	if (ktrace_bytes_add(bytes, data, size))
+	if (ktrace_buffer_add(bytes, data, size))
 		cli_need(NULL);
 }
 
@@ -264,7 +264,7 @@ void record_free_options(struct record *record)
 
 	for (i = 0; i < record->config.selection.nr_triggers; i++)
 		free((void *)record->config.selection.triggers[i].rules);
-	ktrace_bytes_clear(&record->triggers);
-	ktrace_bytes_clear(&record->pids);
+	ktrace_buffer_clear(&record->triggers);
+	ktrace_buffer_clear(&record->pids);
 	cli_rules_free(&record->rules);
 }

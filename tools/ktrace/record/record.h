@@ -63,8 +63,8 @@ struct record {
 	uint64_t buffer;
 	bool quiet;
 	struct cli_rules rules;
-	struct ktrace_bytes pids;
-	struct ktrace_bytes triggers;
+	struct ktrace_buffer pids;
+	struct ktrace_buffer triggers;
 	struct record_command command;
 	struct record_kernel kernel;
 

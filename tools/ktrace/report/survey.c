@@ -46,10 +46,10 @@ static void count_loss(struct report_survey *survey, const struct ktrace_read_ev
 
 static bool is_named(struct report_survey *survey, const struct report_name *name)
 {
-	struct ktrace_bytes *known = &survey->candidates;
+	struct ktrace_buffer *known = &survey->candidates;
 
 	while (known->length <= name->index) {
-		if (ktrace_bytes_add(known, &(__u8){ UNDECIDED }, 1))
+		if (ktrace_buffer_add(known, &(__u8){ UNDECIDED }, 1))
 			cli_need(NULL);
 	}
 	if (known->data[name->index] == UNDECIDED)
@@ -290,7 +290,7 @@ void report_survey_clear(struct report_survey *survey)
 	}
 	ktrace_array_clear(&survey->slowest, NULL);
 	ktrace_array_clear(&survey->losses, free);
-	ktrace_bytes_clear(&survey->candidates);
+	ktrace_buffer_clear(&survey->candidates);
 	report_survey_shrink(survey);
 	report_names_clear(&survey->names);
 }

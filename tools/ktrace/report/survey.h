@@ -32,7 +32,7 @@ struct report_survey {
 	struct report_links flows;
 	struct report_pairs pairs;
 	struct ktrace_array losses; /* with NULLs between them */
-	struct ktrace_bytes candidates; /* by name: whether --request matches it, once known */
+	struct ktrace_buffer candidates; /* by name: whether --request matches it, once known */
 	struct report_thread *caller; /* of the last event, if that was a plain call or return */
 	bool has_annotations; /* a span that is no function has repeated */
 	__u64 events;

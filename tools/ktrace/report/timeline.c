@@ -110,7 +110,7 @@ static void add_slice(struct report_timeline *timeline, struct report_thread *th
 		timeline->nr_omitted++;
 		return;
 	}
-	if (ktrace_bytes_add(&timeline->slices, slice, sizeof(*slice)))
+	if (ktrace_buffer_add(&timeline->slices, slice, sizeof(*slice)))
 		cli_need(NULL);
 	while (count_slices(timeline) >= MAX_SLICES)
 		thin_out(timeline);
@@ -162,7 +162,7 @@ void report_timeline_event(struct report_timeline *timeline, struct report_momen
 		return;
 	}
 	note.note = *report_moment_note(moment);
-	if (ktrace_bytes_add(&timeline->notes, &note, sizeof(note)))
+	if (ktrace_buffer_add(&timeline->notes, &note, sizeof(note)))
 		cli_need(NULL);
 }
 
@@ -221,7 +221,7 @@ json_t *report_timeline_json(const struct report_timeline *timeline)
 
 void report_timeline_clear(struct report_timeline *timeline)
 {
-	ktrace_bytes_clear(&timeline->slices);
-	ktrace_bytes_clear(&timeline->notes);
+	ktrace_buffer_clear(&timeline->slices);
+	ktrace_buffer_clear(&timeline->notes);
 	ktrace_array_clear(&timeline->threads, NULL);
 }

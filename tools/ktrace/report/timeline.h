@@ -13,8 +13,8 @@ struct report_timeline {
 	__u64 until;
 	__u64 shortest; /* shorter slices are left out */
 	__u64 nr_omitted;
-	struct ktrace_bytes slices;
-	struct ktrace_bytes notes;
+	struct ktrace_buffer slices;
+	struct ktrace_buffer notes;
 	struct ktrace_array threads;
 };
 
