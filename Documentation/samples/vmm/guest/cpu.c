@@ -16,6 +16,7 @@
 #define APIC_ENABLED 0x100
 #define APIC_DIVIDE_BY_1 0xb
 #define GATE_INTERRUPT 0x8e00
+#define RFLAGS_IF 0x200
 #define TIMER_VECTOR 32
 #define TICK_NS 2000000 /* KVM's APIC counts ns */
 
@@ -57,11 +58,25 @@ static __attribute__((no_caller_saved_registers)) void timer_tick(void)
 	write_msr(MSR_APIC_TIMER_COUNT, TICK_NS);
 }
 
+struct interrupt_frame {
+	uint64_t rip, cs, rflags;
+};
+
+/* KVM under QEMU's emulation now and then delivers a masked interrupt, which cannot be traced. */
+static KTRACE_GUEST_NOTRACE __attribute__((no_caller_saved_registers)) void skip_tick(void)
+{
+	__asm__ volatile("wrmsr" : : "c"(MSR_APIC_EOI), "a"(0), "d"(0));
+	__asm__ volatile("wrmsr" : : "c"(MSR_APIC_TIMER_COUNT), "a"(TICK_NS), "d"(0));
+}
+
 /* Nothing called this, so it has no return address for -pg to replace. */
 static KTRACE_GUEST_NOTRACE __attribute__((interrupt)) void timer_entry(
-	__attribute__((unused)) void *frame)
+	struct interrupt_frame *frame)
 {
-	timer_tick();
+	if (frame->rflags & RFLAGS_IF)
+		timer_tick();
+	else
+		skip_tick();
 }
 
 static void load_gates(const struct gate *table, uint16_t limit)
