@@ -469,13 +469,13 @@ struct ktrace_call_text {
 	__u64 values[KTRACE_TEXT_VALUES]; /* the first fields' words; 0 for variable ones */
 };
 
-/* The numbers hold no size, so that the structs can grow. */
-#define KTRACE_IOC_ATTACH _IO(KTRACE_IOC_TYPE, 0x40)
-#define KTRACE_IOC_LIST _IO(KTRACE_IOC_TYPE, 0x41)
-#define KTRACE_IOC_OPEN _IO(KTRACE_IOC_TYPE, 0x42)
-#define KTRACE_IOC_RULES _IO(KTRACE_IOC_TYPE, 0x43)
-#define KTRACE_IOC_FORGET _IO(KTRACE_IOC_TYPE, 0x44)
-#define KTRACE_IOC_STATUS _IO(KTRACE_IOC_TYPE, 0x45)
-#define KTRACE_IOC_CALL _IO(KTRACE_IOC_TYPE, 0x46)
+/* The structs can grow, so a number has the size of .size; with none, valgrind would warn. */
+#define KTRACE_IOC_ATTACH _IOWR(KTRACE_IOC_TYPE, 0x40, __u32)
+#define KTRACE_IOC_LIST _IOWR(KTRACE_IOC_TYPE, 0x41, __u32)
+#define KTRACE_IOC_OPEN _IOWR(KTRACE_IOC_TYPE, 0x42, __u32)
+#define KTRACE_IOC_RULES _IOWR(KTRACE_IOC_TYPE, 0x43, __u32)
+#define KTRACE_IOC_FORGET _IOWR(KTRACE_IOC_TYPE, 0x44, __u32)
+#define KTRACE_IOC_STATUS _IOWR(KTRACE_IOC_TYPE, 0x45, __u32)
+#define KTRACE_IOC_CALL _IOWR(KTRACE_IOC_TYPE, 0x46, __u32)
 
 #endif /* _UAPI_LINUX_KTRACE_H */
