@@ -26,7 +26,8 @@ main_job() {
 	rm -rf vmm
 	cp -r "$samples/vmm" vmm
 	# shellcheck disable=SC2046 # the flags are meant to split
-	cc -D_GNU_SOURCE -pthread -o vmm/vmm vmm/*.[cS] $(pkg-config --cflags --libs ktrace)
+	cc -D_GNU_SOURCE -DKTRACE_VERSION="\"$(pkg-config --modversion ktrace)\"" -pthread \
+		-o vmm/vmm vmm/*.[cS] $(pkg-config --cflags --libs ktrace)
 	ldd vmm/vmm | grep -q "$2/.*libktrace.so.1"
 	trace-cmd record -e kvm vmm/vmm >log 2>&1 || { cat log; exit 1; }
 	trace-cmd report | grep -A3 kvm_userspace_exit >log
