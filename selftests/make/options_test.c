@@ -21,7 +21,7 @@ TEST(defaults_come_from_kconfig)
 
 	EXPECT_CONTAINS(config, "CONFIG_KTRACE=m\n");
 	EXPECT_CONTAINS(config, "CONFIG_KTRACE_FOLLOW_KVM=y\n");
-	EXPECT_CONTAINS(config, "CONFIG_KTRACE_DEAD_MB=256\n");
+	EXPECT_CONTAINS(config, "CONFIG_KTRACE_DEAD_MB=512\n");
 }
 
 TEST(the_caller_overrides_them)

@@ -35,6 +35,8 @@ TEST(a_private_directory_is_always_removed)
 	dir = private_dir_of(&recorder);
 	EXPECT_EQ(0, access(dir, F_OK));
 	kill(recorder.pid, SIGTERM);
+	/* Closing the input first would let cat end before the signal has been passed on. */
+	EXPECT_TRUE(KT_WAIT_FOR(access(dir, F_OK)));
 	EXPECT_EQ(128 + SIGTERM, kt_finish(&recorder).status);
 	EXPECT_EQ(-1, access(dir, F_OK));
 	EXPECT_TRUE(has_ticks(kt_dump("trace.ktrace"), 0, 2));

@@ -243,7 +243,9 @@ static int run_record(int argc, char **argv)
 	int status, error;
 
 	record_parse_options(&record, argc, argv);
-	status = check_pids(&record) ?: record_open_homes(&record) ?: record_prepare_kernel(&record);
+	status = check_pids(&record)		    ?:
+			 record_open_homes(&record) ?:
+						      record_prepare_kernel(&record);
 	status = status ?: open_file(&record) ?: make_recording(&record);
 	ktrace_array_clear(&record.leases, end_lease);
 	ktrace_recorder_free(record.recorder);
