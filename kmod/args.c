@@ -4,18 +4,31 @@
 
 #include "args.h"
 
-/* Copies a struct that starts with its size. A longer one must have a tail of zeros. */
-int ktrace_args_get(void *args, size_t size, const void __user *from)
+/* Whether a struct of @given bytes will do for one of @size. A longer one must end in zeros. */
+int ktrace_args_check(size_t size, u32 given, const void __user *from)
 {
-	u32 given;
+	int zeroed;
 
-	if (get_user(given, (const u32 __user *)from))
-		return -EFAULT;
 	if (given < size)
 		return -EINVAL;
 	if (given > PAGE_SIZE)
 		return -E2BIG;
-	return copy_struct_from_user(args, size, from, given);
+	zeroed = check_zeroed_user(from + size, given - size);
+	return zeroed > 0 ? 0 : zeroed ?: -E2BIG;
+}
+
+/* Copies a struct that starts with its size. */
+int ktrace_args_get(void *args, size_t size, const void __user *from)
+{
+	u32 given;
+	int error;
+
+	if (get_user(given, (const u32 __user *)from))
+		return -EFAULT;
+	error = ktrace_args_check(size, given, from);
+	if (error)
+		return error;
+	return copy_from_user(args, from, size) ? -EFAULT : 0;
 }
 
 /* Copies and checks a list. On success the caller must kvfree() its data. */

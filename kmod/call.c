@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/nospec.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "args.h"
 #include "call.h"
@@ -10,6 +12,17 @@
 /* Schemas pass through a window, so that no lock is held while user memory is touched. */
 #define WINDOW_BYTES (2 * KTRACE_MAX_SCHEMA)
 #define WINDOW_IDS (WINDOW_BYTES / sizeof(struct ktrace_schema))
+
+union any_call {
+	struct ktrace_call head;
+	struct ktrace_call_thread thread;
+	struct ktrace_call_register schemas;
+	struct ktrace_call_rules rules;
+	struct ktrace_call_text text;
+	u64 words[sizeof(struct ktrace_call_text) / sizeof(u64)];
+};
+
+static_assert(sizeof(union any_call) == sizeof_field(union any_call, words));
 
 /* A thread that is exiting, or a zombie, never returns to its ring. */
 static bool thread_runs(u32 tid)
@@ -40,18 +53,14 @@ static void free_dead_claims(struct ktrace_producer *producer)
 	}
 }
 
-static int call_thread(struct ktrace_producer *producer, struct ktrace_call_thread __user *user)
+static int call_thread(struct ktrace_producer *producer, struct ktrace_call_thread *args,
+		       void __user *user)
 {
-	struct ktrace_call_thread args;
-	int error = ktrace_args_get(&args, sizeof(args), user);
-
-	if (error)
-		return error;
 	free_dead_claims(producer);
-	args.pid = task_tgid_nr(current);
-	args.tid = task_pid_nr(current);
-	get_task_comm(args.comm, current);
-	return copy_to_user(user, &args, sizeof(args)) ? -EFAULT : 0;
+	args->pid = task_tgid_nr(current);
+	args->tid = task_pid_nr(current);
+	get_task_comm(args->comm, current);
+	return copy_to_user(user, args, sizeof(*args)) ? -EFAULT : 0;
 }
 
 /*
@@ -107,78 +116,113 @@ static int register_some(struct ktrace_producer *producer, struct ktrace_call_re
 	return 0;
 }
 
-static int call_register(struct ktrace_producer *producer, const void __user *user)
+static int call_register(struct ktrace_producer *producer, struct ktrace_call_register *args)
 {
-	struct ktrace_call_register args;
+	u32 bytes = round_up(min_t(u32, args->bytes, WINDOW_BYTES), 8);
+	int error = 0;
 	void *window;
-	u32 bytes;
-	int error;
 
-	error = ktrace_args_get(&args, sizeof(args), user);
-	if (error)
-		return error;
-	bytes = round_up(min_t(u32, args.bytes, WINDOW_BYTES), 8);
-	window = kvmalloc(bytes + min_t(u32, args.count, WINDOW_IDS) * sizeof(s32), GFP_KERNEL);
+	window = kvmalloc(bytes + min_t(u32, args->count, WINDOW_IDS) * sizeof(s32), GFP_KERNEL);
 	if (!window)
 		return -ENOMEM;
-	while (args.count && !error)
-		error = register_some(producer, &args, window, window + bytes);
+	while (args->count && !error)
+		error = register_some(producer, args, window, window + bytes);
 	kvfree(window);
 	return error;
 }
 
-static int call_rules(struct ktrace_producer *producer, const void __user *user)
+static int call_rules(struct ktrace_producer *producer, const struct ktrace_call_rules *args)
 {
-	struct ktrace_call_rules args;
 	struct ktrace_rules rules;
 	int error;
 
-	error = ktrace_args_get(&args, sizeof(args), user);
-	if (error)
-		return error;
-	if (args.flags & ~KTRACE_CALL_RULES_STARTUP)
+	if (args->flags & ~KTRACE_CALL_RULES_STARTUP)
 		return -EINVAL;
-	error = ktrace_args_get_rules(&rules, args.rules, args.bytes);
+	error = ktrace_args_get_rules(&rules, args->rules, args->bytes);
 	if (error)
 		return error;
-	error = ktrace_switch_add_own(producer, &rules, args.flags & KTRACE_CALL_RULES_STARTUP);
+	error = ktrace_switch_add_own(producer, &rules, args->flags & KTRACE_CALL_RULES_STARTUP);
 	kvfree(rules.data);
 	return error;
 }
 
-static int dispatch(struct ktrace_producer *producer, u32 op, void __user *user)
+/*
+ * While tracefs listens every event is a call, and opening user memory costs more than copying it.
+ * So this takes the head and what follows it in one go. Returns how many bytes it got.
+ */
+static u32 fetch(union any_call *args, const u64 __user *user)
 {
+	u32 i = 0, count;
+
+	if (!user_read_access_begin(user, sizeof(*args)))
+		return 0;
+	unsafe_get_user(args->words[0], user, done);
+	count = clamp_t(u32, args->head.size, sizeof(args->head), sizeof(*args)) / sizeof(u64);
+	for (i = 1; i < count; i++)
+		unsafe_get_user(args->words[i], user + i, done);
+done:
+	user_read_access_end();
+	return i * sizeof(u64);
+}
+
+static int dispatch(struct ktrace_producer *producer, union any_call *args, u32 fetched,
+		    void __user *user)
+{
+	static const u32 sizes[] = {
+		[KTRACE_CALL_THREAD] = sizeof(args->thread),
+		[KTRACE_CALL_REGISTER] = sizeof(args->schemas),
+		[KTRACE_CALL_RULES] = sizeof(args->rules),
+		[KTRACE_CALL_TEXT] = sizeof(args->text),
+	};
+	u32 op = args->head.op, size;
+	int error;
+
+	if (!op || op >= ARRAY_SIZE(sizes))
+		return -EOPNOTSUPP;
+	size = sizes[array_index_nospec(op, ARRAY_SIZE(sizes))];
+	error = args->head.size == size ? 0 : ktrace_args_check(size, args->head.size, user);
+	if (error || fetched < size)
+		return error ?: -EFAULT;
+
 	switch (op) {
 	case KTRACE_CALL_THREAD:
-		return call_thread(producer, user);
+		return call_thread(producer, &args->thread, user);
 	case KTRACE_CALL_REGISTER:
-		return call_register(producer, user);
+		return call_register(producer, &args->schemas);
 	case KTRACE_CALL_RULES:
-		return call_rules(producer, user);
-	case KTRACE_CALL_TEXT:
-		return ktrace_text_emit(producer, user);
+		return call_rules(producer, &args->rules);
 	default:
-		return -EOPNOTSUPP;
+		return ktrace_text_emit(producer, &args->text);
 	}
+}
+
+static int acknowledge(struct ktrace_call __user *user, int result)
+{
+	if (!user_write_access_begin(user, sizeof(*user)))
+		return -EFAULT;
+	unsafe_put_user(result, &user->result, fault);
+	unsafe_put_user(KTRACE_CALL_ACK, &user->ack, fault);
+	user_write_access_end();
+	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
 }
 
 /*
  * The acknowledgement tells the program that its descriptor is still this producer's. So every call
  * for this producer gets one, however it went, and no other does.
  */
-int ktrace_call(struct ktrace_producer *producer, struct ktrace_call __user *user)
+int ktrace_call(struct ktrace_producer *producer, void __user *user)
 {
-	struct ktrace_call call;
-	int result;
+	union any_call args;
+	u32 fetched = fetch(&args, user);
 
-	if (copy_from_user(&call, user, sizeof(call)))
+	if (fetched < sizeof(args.head))
 		return -EFAULT;
-	if (call.size < sizeof(call))
+	if (args.head.size < sizeof(args.head))
 		return -EINVAL;
-	if (call.producer != producer->info.id)
+	if (args.head.producer != producer->info.id)
 		return -EBADF;
-	result = dispatch(producer, call.op, user);
-	if (put_user(result, &user->result) || put_user(KTRACE_CALL_ACK, &user->ack))
-		return -EFAULT;
-	return 0;
+	return acknowledge(user, dispatch(producer, &args, fetched, user));
 }

@@ -5,6 +5,6 @@
 
 #include "producer.h"
 
-int ktrace_call(struct ktrace_producer *producer, struct ktrace_call __user *user);
+int ktrace_call(struct ktrace_producer *producer, void __user *user);
 
 #endif

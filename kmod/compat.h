@@ -16,10 +16,4 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
-#if KTRACE_KERNEL_BEFORE(6, 10)
-#define ktrace_assign_str(field, source) __assign_str(field, source)
-#else
-#define ktrace_assign_str(field, ...) __assign_str(field)
-#endif
-
 #endif

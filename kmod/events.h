@@ -8,7 +8,6 @@
 
 #include <linux/tracepoint.h>
 
-#include "compat.h"
 #include "listen.h"
 #include "text.h"
 
@@ -25,9 +24,9 @@ DECLARE_EVENT_CLASS(ktrace_event,
 		__field(u64, arg1)
 		__field(u64, arg2)
 		__field(u64, arg3)
-		__string(category, strings->category)
-		__string(slice_name, strings->name)
-		__string(text, strings->body)
+		__dynamic_array(char, category, strings->category.size)
+		__dynamic_array(char, slice_name, strings->name.size)
+		__dynamic_array(char, text, strings->body.size)
 		__field(char, track_event_type)
 		__field(u8, kind)
 	),
@@ -39,9 +38,9 @@ DECLARE_EVENT_CLASS(ktrace_event,
 		__entry->arg1 = call->values[1];
 		__entry->arg2 = call->values[2];
 		__entry->arg3 = call->values[3];
-		ktrace_assign_str(category, strings->category);
-		ktrace_assign_str(slice_name, strings->name);
-		ktrace_assign_str(text, strings->body);
+		memcpy(__get_str(category), strings->category.data, strings->category.size);
+		memcpy(__get_str(slice_name), strings->name.data, strings->name.size);
+		memcpy(__get_str(text), strings->body.data, strings->body.size);
 		__entry->track_event_type = type;
 		__entry->kind = call->kind;
 	),

@@ -122,8 +122,9 @@ static int event_create(struct ktrace_producer *producer, const struct ktrace_en
 	event->entry = *like;
 	event->entry.key = copy;
 	event->name = copy + (desc->name - (const char *)like->key);
-	event->plain = ktrace_is_plain(desc->name, strlen(desc->name)) &&
-		       ktrace_is_plain(desc->category, strlen(desc->category));
+	event->name_length = strlen(desc->name);
+	event->plain = ktrace_is_plain(desc->name, event->name_length) &&
+		       ktrace_is_plain(desc->category, event->category->entry.size);
 	if (xa_err(xa_store(&registry->events, id, event, GFP_KERNEL_ACCOUNT)))
 		return -ENOMEM;
 	ktrace_table_add(&registry->schemas, &event->entry);

@@ -26,6 +26,7 @@ struct ktrace_event {
 	u8 *state; /* in the shared memory, so never read */
 	u32 offset; /* in KTRACE_AREA_SCHEMAS */
 	u16 id;
+	u16 name_length;
 	bool on;
 	bool on_alone; /* a gate's state while its category has no events */
 	bool plain; /* its name and its category's need no escaping */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
-#include "args.h"
 #include "escape.h"
 
 #define CREATE_TRACE_POINTS
@@ -15,9 +15,9 @@ void ktrace_line(const char *line, size_t length)
 
 static void fire(const struct ktrace_call_text *call, const struct ktrace_text *text)
 {
-	const struct ktrace_text function = { text->category, text->body, "" };
+	const struct ktrace_text function = { text->category, text->body, { "", 1 } };
 
-	if (call->kind >= KTRACE_KIND_CALL && *text->body)
+	if (call->kind >= KTRACE_KIND_CALL && *text->body.data)
 		text = &function;
 	switch (call->kind) {
 	case KTRACE_KIND_BEGIN:
@@ -49,21 +49,26 @@ struct escaping {
 	char name[KTRACE_MAX_NAME + 1];
 };
 
+static struct ktrace_string escaped(char *to, size_t room, const char *from, size_t length)
+{
+	return (struct ktrace_string){ to, ktrace_escape(to, room, from, length) + 1 };
+}
+
 static void escape_and_emit(const struct ktrace_call_text *call, const struct ktrace_event *event,
 			    struct escaping *room)
 {
-	const struct ktrace_text text = { room->category, room->name, room->escaped };
 	const char *category = event->category->name;
+	struct ktrace_text text;
 
 	if (ktrace_listen_wants_print())
 		ktrace_line(room->escaped, ktrace_escape(room->escaped, sizeof(room->escaped),
 							 room->given, call->length));
 	if (!ktrace_listen_wants_tracepoints())
 		return;
-	ktrace_escape(room->category, sizeof(room->category), category, strlen(category));
-	ktrace_escape(room->name, sizeof(room->name), event->name, strlen(event->name));
-	ktrace_escape(room->escaped, sizeof(room->escaped), room->given + call->body,
-		      call->length - call->body);
+	text.category = escaped(room->category, sizeof(room->category), category, strlen(category));
+	text.name = escaped(room->name, sizeof(room->name), event->name, event->name_length);
+	text.body = escaped(room->escaped, sizeof(room->escaped), room->given + call->body,
+			    call->length - call->body);
 	fire(call, &text);
 }
 
@@ -86,38 +91,34 @@ static int emit_any(const struct ktrace_call_text *call, const struct ktrace_eve
 static bool emit_plain(const struct ktrace_call_text *call, const struct ktrace_event *event)
 {
 	char line[256];
-	struct ktrace_text text = { event->category->name, event->name };
+	const struct ktrace_text text = {
+		{ event->category->name, event->category->entry.size + 1 },
+		{ event->name, event->name_length + 1 },
+		{ line + call->body, call->length - call->body + 1 },
+	};
 
 	if (!event->plain || call->length >= sizeof(line) ||
 	    copy_from_user(line, u64_to_user_ptr(call->text), call->length) ||
 	    !ktrace_is_plain(line, call->length))
 		return false;
 	line[call->length] = '\0';
-	text.body = line + call->body;
 	if (ktrace_listen_wants_print())
 		ktrace_line(line, call->length);
 	fire(call, &text);
 	return true;
 }
 
-int ktrace_text_emit(struct ktrace_producer *producer, const void __user *user)
+int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call)
 {
 	const struct ktrace_event *event;
-	struct ktrace_call_text call;
-	int error;
 
-	error = ktrace_args_get(&call, sizeof(call), user);
-	if (error)
-		return error;
-	if (!call.length || call.body > call.length || !call.kind ||
-	    call.kind >= KTRACE_KIND_COUNT_ || call.kind == KTRACE_KIND_GATE)
+	if (!call->length || call->body > call->length || !call->kind ||
+	    call->kind >= KTRACE_KIND_COUNT_ || call->kind == KTRACE_KIND_GATE)
 		return -EINVAL;
-	event = xa_load(&producer->registry.events, call.event);
+	event = xa_load(&producer->registry.events, call->event);
 	if (!event)
 		return -ENOENT;
-	/* It was copied twice, and only the first copy was checked. */
-	call.call.producer = producer->info.id;
-	call.length = min_t(u32, call.length, KTRACE_MAX_TEXT);
-	call.body = min(call.body, call.length);
-	return emit_plain(&call, event) ? 0 : emit_any(&call, event);
+	call->length = min_t(u32, call->length, KTRACE_MAX_TEXT);
+	call->body = min(call->body, call->length);
+	return emit_plain(call, event) ? 0 : emit_any(call, event);
 }

@@ -5,18 +5,23 @@
 
 #include "producer.h"
 
+struct ktrace_string {
+	const char *data;
+	u32 size; /* with its NUL */
+};
+
 /* A tracepoint's strings, escaped. */
 struct ktrace_text {
-	const char *category;
-	const char *name;
-	const char *body;
+	struct ktrace_string category;
+	struct ktrace_string name;
+	struct ktrace_string body;
 };
 
 #ifdef CONFIG_KTRACE_TRACEFS
-int ktrace_text_emit(struct ktrace_producer *producer, const void __user *user);
+int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call);
 void ktrace_line(const char *line, size_t length);
 #else
-static inline int ktrace_text_emit(struct ktrace_producer *producer, const void __user *user)
+static inline int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call)
 {
 	return -EOPNOTSUPP;
 }
