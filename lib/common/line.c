@@ -7,9 +7,16 @@ static bool has_message(const struct ktrace_desc *desc)
 	return desc->format[0] || desc->kind == KTRACE_KIND_PRINT;
 }
 
-static void add_name(struct ktrace_text *text, const char *name)
+/* Names are short and nearly always plain, so that calls would cost more than this loop. */
+static inline void add_name(struct ktrace_text *text, const char *name)
 {
-	ktrace_text_escaped(text, name, strlen(name));
+	char *at = text->data + text->length, *end = text->data + text->room;
+
+	while (at < end && *name >= ' ' && *name <= '~')
+		*at++ = *name++;
+	text->length = at - text->data;
+	if (*name)
+		ktrace_text_escaped(text, name, strlen(name));
 }
 
 static void add_message(struct ktrace_text *text, const struct ktrace_desc *desc,
@@ -126,7 +133,7 @@ size_t ktrace_line_crosvm(struct ktrace_text *text, const struct ktrace_occurren
 		ktrace_text_char(text, ' ');
 	}
 	add_name(text, desc->category);
-	ktrace_text_string(text, words[row_of(desc->kind)].crosvm);
+	add_name(text, words[row_of(desc->kind)].crosvm);
 	add_name(text, desc->name);
 	if (!has_body(desc) || desc->kind == KTRACE_KIND_PRINT)
 		return text->length;

@@ -34,16 +34,49 @@ static int check_shape(const struct ktrace_desc *desc)
 	return 0;
 }
 
+/* The top bit of each byte that is zero among the eight at @text, the first byte's lowest. */
+static __u64 nuls_in(const char *text)
+{
+	const __u64 low = 0x7f7f7f7f7f7f7f7fULL;
+	__u64 word;
+
+	memcpy(&word, text, sizeof(word));
+	if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+		word = __builtin_bswap64(word);
+	return ~(((word & low) + low) | word | low);
+}
+
+/* The strings are short, so one pass over all is quicker than a call for each. */
+static int find_strings(struct ktrace_desc *desc, const char *text, size_t size)
+{
+	size_t start = sizeof(struct ktrace_schema), at;
+	__u32 i = 0;
+	__u64 nuls;
+
+	for (at = start; at < size; at += 8) {
+		for (nuls = nuls_in(text + at); nuls; nuls &= nuls - 1) {
+			size_t end = at + __builtin_ctzll(nuls) / 8;
+
+			if (!string_fits(i, end - start))
+				return -ENAMETOOLONG;
+			*(const char **)string_at(desc, i) = text + start;
+			start = end + 1;
+			if (++i == FIXED_STRINGS + desc->nr_fields)
+				return 0;
+		}
+	}
+	return -EINVAL;
+}
+
+_Static_assert(sizeof(struct ktrace_schema) % 8 == 0, "the strings are searched by whole words");
+
 /*
  * Checks the schema at the start of @room bytes, which nobody may change from now on, and points
  * @desc into it. Returns its size, -ENAMETOOLONG or -EINVAL.
  */
 int ktrace_schema_unpack(struct ktrace_desc *desc, const void *schema, size_t room)
 {
-	const char *text = schema;
 	struct ktrace_schema head;
-	size_t at = sizeof(head);
-	__u32 i;
 
 	if (room < sizeof(head))
 		return -EINVAL;
@@ -58,18 +91,7 @@ int ktrace_schema_unpack(struct ktrace_desc *desc, const void *schema, size_t ro
 	memcpy(desc->types, head.types, sizeof(desc->types));
 	if (check_shape(desc))
 		return -EINVAL;
-
-	for (i = 0; i < FIXED_STRINGS + desc->nr_fields; i++) {
-		size_t length = strnlen(text + at, head.size - at);
-
-		if (length == head.size - at)
-			return -EINVAL;
-		if (!string_fits(i, length))
-			return -ENAMETOOLONG;
-		*(const char **)string_at(desc, i) = text + at;
-		at += length + 1;
-	}
-	return head.size;
+	return find_strings(desc, schema, head.size) ?: (int)head.size;
 }
 
 /* Only what rules look at, which is quicker: the kind, the flags, the category, name and file. */

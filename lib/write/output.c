@@ -6,14 +6,18 @@
 /* Names come from the registry, which outlives an unloaded object; types come from the site. */
 static bool describe(const struct ktrace_site *site, __u32 event, struct ktrace_desc *desc)
 {
-	struct ktrace_desc end = { .format = "" };
 	__u64 types = site->types;
 	__u32 i;
 
 	if (!ktrace_describe_id(event, desc))
 		return false;
-	if (site->kind == KTRACE_SITE_END) {
-		if (types && !ktrace_describe_id(ktrace_site_event(site), &end))
+	if (site->kind == KTRACE_SITE_END && !types) {
+		desc->format = "";
+		desc->nr_fields = 0;
+	} else if (site->kind == KTRACE_SITE_END) {
+		struct ktrace_desc end;
+
+		if (!ktrace_describe_id(ktrace_site_event(site), &end))
 			return false;
 		desc->format = end.format;
 		desc->nr_fields = end.nr_fields;
