@@ -13,7 +13,8 @@
 #define INSTANCE "/sys/kernel/tracing/instances/bench"
 #define FOLLOW "/sys/module/ktrace/parameters/follow"
 #define ROUNDS 21
-#define TURNS 2000
+#define TURNS 200
+#define BATCHES 15
 
 static int marker;
 
@@ -38,13 +39,30 @@ static void mark(uint64_t a, uint64_t b)
 LOOP(marks, mark(i, i + 1))
 LOOP(events, KTRACE_EVENT(misc, "two", KTRACE_ARG("a", i), KTRACE_ARG("b", i + 1)))
 
+/*
+ * The guest's clock also runs while the host does something else, and switching a tracepoint makes
+ * the emulator translate code again. The quickest batch has neither in it.
+ */
+static void sample(const char *name, void (*loop)(uint64_t count))
+{
+	double least = ns_a_turn(loop, TURNS);
+	int batch;
+
+	for (batch = 1; batch < BATCHES; batch++) {
+		double ns = ns_a_turn(loop, TURNS);
+
+		least = ns < least ? ns : least;
+	}
+	printf("%s %.4f\n", name, least);
+}
+
 /* Checks that the last turn's line is in @trace, and empties that. */
 static void check(const char *trace)
 {
 	static char text[1 << 20];
 
 	REQUIRE(ktrace_host_read(AT_FDCWD, trace, text, sizeof(text)) > 0);
-	REQUIRE(strstr(text, "(a: 1999)(b: 2000)"));
+	REQUIRE(strstr(text, "(a: 199)(b: 200)"));
 	set(trace, "");
 }
 
@@ -67,15 +85,15 @@ int main(void)
 	marker = open(INSTANCE "/trace_marker", O_WRONLY | O_CLOEXEC);
 	ktrace_prefault();
 	for (round = 0; round < ROUNDS; round++) {
-		SAMPLE("ring", events, TURNS);
-		SAMPLE("marker", marks, TURNS);
+		sample("ring", events);
+		sample("marker", marks);
 		check(INSTANCE "/trace");
 		set(INSTANCE "/events/ktrace/ktrace_instant/enable", "1");
-		SAMPLE("tracepoint", events, TURNS);
+		sample("tracepoint", events);
 		set(INSTANCE "/events/ktrace/ktrace_instant/enable", "0");
 		check(INSTANCE "/trace");
 		follow("always");
-		SAMPLE("print", events, TURNS);
+		sample("print", events);
 		follow("off");
 		check("/sys/kernel/tracing/trace");
 	}
