@@ -90,12 +90,13 @@ class Bench:
         made = self.record(10 * MILLION, 10 * MILLION)
         self.dump("10 M events as JSON", made.saved, "--format=json")
         self.dump("10 M events as text", made.saved)
-        made = self.record(100 * MILLION, 10 * MILLION)
+        # A window costs its share of the events, so 1 s is under 1% only of a long recording.
+        made = self.record(100 * MILLION, MILLION // 2)
         whole = self.dump("100 M events as text", made.saved)
         for length, name in (0.001, "1 ms"), (1, "1 s"):
-            window = run(self.ktrace, "dump", "--since", f"{made.began + 8:.9f}", "--until",
-                         f"{made.began + 8 + length:.9f}", self.trace, quiet=True)
-            row(f"{name} of those 10 s", 100 * window.cpu / whole.cpu, "% of the whole")
+            window = run(self.ktrace, "dump", "--since", f"{made.began + 150:.9f}", "--until",
+                         f"{made.began + 150 + length:.9f}", self.trace, quiet=True)
+            row(f"{name} of those 200 s", 100 * window.cpu / whole.cpu, "% of the whole", at_most=1)
 
     def many_producers(self) -> None:
         for producers in 10, 1000:
