@@ -65,6 +65,19 @@ TEST_F(staged, the_reading_library_links_both_ways)
 			.status);
 }
 
+/* A static link would take whichever came first. Files of lib/common are in several on purpose. */
+TEST_F(staged, no_two_files_of_the_static_libraries_define_one_name)
+{
+	char *names = kt_must_run(
+		"cd %s/opt/k/lib; nm -AgP --defined-only *.a | sed -n 's/.*\\[\\(.*\\)\\]: \\(ktrace_[^ ]*\\) [BDRT] .*/\\2 \\1/p' | sort -u",
+		self->root);
+
+	EXPECT_CONTAINS(names, "ktrace_apply_rules control_rules.o\n");
+	EXPECT_CONTAINS(names, "ktrace_reader_new ");
+	kt_write_file("names", names);
+	EXPECT_STREQ("", kt_must_run("cut -d' ' -f1 names | uniq -d"));
+}
+
 TEST_F(staged, every_command_has_help_an_example_a_version_and_a_page)
 {
 	char *commands =

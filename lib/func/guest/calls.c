@@ -75,7 +75,7 @@ void ktrace_guest_entered(uintptr_t function, uintptr_t *slot)
 		struct hooked_call *call = hook(slot);
 
 		if (!call) {
-			ktrace_guest_drop(2);
+			ktrace_guest_count_lost(2);
 			return;
 		}
 		call->function = function;

@@ -119,7 +119,7 @@ void ktrace_guest_emit_(struct ktrace_guest_site *site, uint64_t types, const ui
 		__atomic_store_n(&site->id, id, __ATOMIC_RELEASE);
 	}
 	if (id == ID_REFUSED)
-		ktrace_guest_drop(1);
+		ktrace_guest_count_lost(1);
 	else
 		ktrace_guest_write(id, values, site->count);
 }

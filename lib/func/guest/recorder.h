@@ -63,7 +63,7 @@ static inline __u64 read_tsc(void)
 
 /* Both do nothing unless recording is on. */
 void ktrace_guest_write(__u32 id, const uint64_t *words, __u32 count);
-void ktrace_guest_drop(__u32 records);
+void ktrace_guest_count_lost(__u32 records);
 
 /* Between hooks.S and calls.c. */
 void ktrace_guest_return(void);

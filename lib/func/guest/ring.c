@@ -135,7 +135,7 @@ void ktrace_guest_write(__u32 id, const uint64_t *words, __u32 count)
 	unmask_interrupts(masked);
 }
 
-void ktrace_guest_drop(__u32 records)
+void ktrace_guest_count_lost(__u32 records)
 {
 	if (is_recording())
 		count_drop(&ktrace_guest_recorder, this_cpu(&ktrace_guest_recorder), records);

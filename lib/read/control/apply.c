@@ -154,7 +154,7 @@ static int apply_to_entry(struct ktrace_homes *homes, const struct ktrace_entry 
 }
 
 /* A producer that cannot be switched gets a warning, and costs the others nothing. */
-int ktrace_apply_rules(struct ktrace_homes *homes)
+int ktrace_homes_apply_rules(struct ktrace_homes *homes)
 {
 	struct ktrace_roster roster = { 0 };
 	int err = ktrace_files_list(homes, &roster);

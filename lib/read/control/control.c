@@ -100,7 +100,7 @@ static int remove_stale(struct ktrace_homes *homes, const char *name, void *cont
 static int settle(struct ktrace_homes *homes)
 {
 	ktrace_files_each(homes, KTRACE_DIR_LEASE_SUFFIX, remove_stale, NULL);
-	return ktrace_apply_rules(homes);
+	return ktrace_homes_apply_rules(homes);
 }
 
 static int write_lease(struct ktrace_homes *homes, const struct change *change)

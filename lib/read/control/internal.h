@@ -20,6 +20,6 @@ void ktrace_rulesets_drop(struct ktrace_rulesets *sets, __u32 pid);
 void ktrace_rulesets_prune(struct ktrace_rulesets *sets, const struct ktrace_roster *roster);
 int ktrace_rulesets_save(const struct ktrace_rulesets *sets, int dir, const char *name, bool hold);
 
-int ktrace_apply_rules(struct ktrace_homes *homes);
+int ktrace_homes_apply_rules(struct ktrace_homes *homes);
 
 #endif

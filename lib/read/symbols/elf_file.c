@@ -16,7 +16,7 @@ struct function {
 struct ktrace_elf {
 	struct ktrace_image image;
 	struct ktrace_image debug;
-	struct ktrace_lines lines;
+	struct ktrace_source_lines lines;
 	bool has_tried_lines;
 	struct function *functions;
 	size_t count;
@@ -134,7 +134,7 @@ void ktrace_elf_close(struct ktrace_elf *elf)
 	for (i = 0; i < elf->count; i++)
 		free(elf->functions[i].demangled);
 	free(elf->functions);
-	ktrace_lines_close(&elf->lines);
+	ktrace_source_lines_close(&elf->lines);
 	ktrace_image_close(&elf->debug);
 	ktrace_image_close(&elf->image);
 	free(elf);
@@ -169,14 +169,14 @@ const struct ktrace_symbol *ktrace_elf_function(struct ktrace_elf *elf, size_t i
 	function = &elf->functions[index];
 	if (function->symbol.file)
 		return &function->symbol;
-	if (!elf->has_tried_lines && !ktrace_lines_open(&elf->lines, elf->image.elf))
-		ktrace_lines_open(&elf->lines, elf->debug.elf);
+	if (!elf->has_tried_lines && !ktrace_source_lines_open(&elf->lines, elf->image.elf))
+		ktrace_source_lines_open(&elf->lines, elf->debug.elf);
 	elf->has_tried_lines = true;
 	function->demangled = demangle(function->symbol.name);
 	if (function->demangled)
 		function->symbol.name = function->demangled;
 	function->symbol.file = "";
-	ktrace_lines_locate(&elf->lines, &function->symbol);
+	ktrace_source_lines_locate(&elf->lines, &function->symbol);
 	return &function->symbol;
 }
 

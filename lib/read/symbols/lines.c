@@ -25,7 +25,7 @@ static int holds(const void *key, const void *item)
 	return (*address >= range->end) - (*address < range->start);
 }
 
-bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf)
+bool ktrace_source_lines_open(struct ktrace_source_lines *lines, Elf *elf)
 {
 	struct range range;
 	Dwarf_CU *unit = NULL;
@@ -49,7 +49,7 @@ bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf)
 	return true;
 }
 
-void ktrace_lines_close(struct ktrace_lines *lines)
+void ktrace_source_lines_close(struct ktrace_source_lines *lines)
 {
 	dwarf_end(lines->dwarf);
 	ktrace_buffer_clear(&lines->ranges);
@@ -76,7 +76,8 @@ static Dwarf_Line *first_row(Dwarf_Lines *rows, size_t count, __u64 address)
 	return dwarf_onesrcline(rows, low);
 }
 
-void ktrace_lines_locate(const struct ktrace_lines *lines, struct ktrace_symbol *symbol)
+void ktrace_source_lines_locate(const struct ktrace_source_lines *lines,
+				struct ktrace_symbol *symbol)
 {
 	struct range *range = NULL;
 	Dwarf_Lines *rows;

@@ -9,14 +9,15 @@
 #include "read/map.h"
 
 /* Zeroed, it knows nothing. */
-struct ktrace_lines {
+struct ktrace_source_lines {
 	Dwarf *dwarf;
 	struct ktrace_buffer ranges;
 };
 
-bool ktrace_lines_open(struct ktrace_lines *lines, Elf *elf);
-void ktrace_lines_close(struct ktrace_lines *lines);
+bool ktrace_source_lines_open(struct ktrace_source_lines *lines, Elf *elf);
+void ktrace_source_lines_close(struct ktrace_source_lines *lines);
 /* Sets @symbol's file and line, if they are known. */
-void ktrace_lines_locate(const struct ktrace_lines *lines, struct ktrace_symbol *symbol);
+void ktrace_source_lines_locate(const struct ktrace_source_lines *lines,
+				struct ktrace_symbol *symbol);
 
 #endif
