@@ -66,7 +66,7 @@ static int check_files(const struct merge *merge)
 	bool exists = strcmp(merge->path, "-") ? !stat(merge->path, &output) :
 						 !fstat(STDOUT_FILENO, &output);
 
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		if (exists && is_same_file(&feed->input->stat, &output))
 			return cli_error("%s is both an input and the output", feed->input->name);
 		for (other = timeline->feeds; other < feed; other++) {

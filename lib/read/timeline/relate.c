@@ -6,10 +6,6 @@
 #include "guest.h"
 #include "timeline.h"
 
-#define for_each_feed(feed, timeline)                                                       \
-	for ((feed) = (timeline)->feeds; (feed) < (timeline)->feeds + (timeline)->nr_feeds; \
-	     (feed)++)
-
 static bool is_clock(const char *clock, const char *name)
 {
 	return clock && !strcmp(clock, name);

@@ -65,7 +65,7 @@ static void check_overlap(const struct ktrace_timeline *timeline, const struct k
 {
 	const struct ktrace_feed *feed, *waiting = NULL;
 
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		if (feed == ended || feed->ended)
 			continue;
 		if (feed->begun)
@@ -85,7 +85,7 @@ static int fill(struct ktrace_timeline *timeline)
 {
 	struct ktrace_feed *feed;
 
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		int result;
 
 		if (feed->event || feed->ended)
@@ -114,7 +114,7 @@ static int start(struct ktrace_timeline *timeline)
 
 	if (error)
 		return error;
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		flags |= feed->source->flags;
 		timeline->adjusts |= feed->source->flags || feed->source->clock;
 	}
@@ -123,7 +123,7 @@ static int start(struct ktrace_timeline *timeline)
 		if (!timeline->echoes)
 			return out_of_memory(timeline);
 	}
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		if (feed->event && timeline->adjusts)
 			place(timeline, feed);
 	}
@@ -161,7 +161,7 @@ static int take_oldest(struct ktrace_timeline *timeline, struct ktrace_read_even
 
 	if (error)
 		return error;
-	for (feed = timeline->feeds; feed < timeline->feeds + timeline->nr_feeds; feed++) {
+	for_each_feed(feed, timeline) {
 		if (feed->event && (!oldest || ktrace_event_order(feed->event) <
 						       ktrace_event_order(oldest->event)))
 			oldest = feed;

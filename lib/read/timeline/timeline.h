@@ -37,6 +37,10 @@ struct ktrace_timeline {
 	struct ktrace_echoes *echoes;
 };
 
+#define for_each_feed(feed, timeline)    \
+	for ((feed) = (timeline)->feeds; \
+	     (feed) && (feed) < (timeline)->feeds + (timeline)->nr_feeds; (feed)++)
+
 struct ktrace_timeline *ktrace_reader_timeline(struct ktrace_reader *reader);
 
 /* Takes @source and @input, either of which may be NULL, and closes them if it fails. */
