@@ -3,7 +3,7 @@
 # Usage: in_guest.sh DEB-DIR KERNEL-CACHE SOURCE-TREE
 # Installs ktrace on a throw-away layer over the guest's root, and does the main job with it.
 
-set -euo pipefail
+set -Eeuo pipefail
 debs=$1
 kernel=$2
 samples=$3/Documentation/samples
@@ -20,6 +20,8 @@ done
 mkdir -p "/lib/modules/$release"
 ln -sfn "$kernel/build" "/lib/modules/$release/build"
 cd /tmp
+: >log
+trap 'cat log; echo "not ok - $BASH_COMMAND"' ERR
 
 # The sample VMM's own sources, built away from the tree with pkg-config alone.
 main_job() {
@@ -28,8 +30,9 @@ main_job() {
 	# shellcheck disable=SC2046 # the flags are meant to split
 	cc -D_GNU_SOURCE -DKTRACE_VERSION="\"$(pkg-config --modversion ktrace)\"" -pthread \
 		-o vmm/vmm vmm/*.[cS] $(pkg-config --cflags --libs ktrace)
-	ldd vmm/vmm | grep -q "$2/.*libktrace.so.1"
-	trace-cmd record -e kvm vmm/vmm >log 2>&1 || { cat log; exit 1; }
+	ldd vmm/vmm >log
+	grep -q "$2/.*libktrace.so.1" log
+	trace-cmd record -e kvm vmm/vmm >log 2>&1
 	trace-cmd report | grep -A3 kvm_userspace_exit >log
 	grep -q ' Enter: ' log
 	"$3/ktrace-dump" >log
@@ -38,15 +41,15 @@ main_job() {
 	echo "ok - $1: a program that pkg-config built stands between kvm's events"
 }
 
-dpkg --no-triggers --force-depends -i "$debs"/test/dkms_*.deb >log 2>&1 || { cat log; exit 1; }
-dpkg --no-triggers -i "$debs"/*.deb >log 2>&1 || { cat log; exit 1; }
+dpkg --no-triggers --force-depends -i "$debs"/test/dkms_*.deb >log 2>&1
+dpkg --no-triggers -i "$debs"/*.deb >log 2>&1
 ldconfig
 getent group ktrace >/dev/null
 modprobe ktrace || { cat log /var/lib/dkms/ktrace/*/build/make.log; exit 1; }
 echo 'ok - the packages install, and DKMS builds a module that loads'
 main_job 'from the packages' /lib /usr/bin
 
-dpkg --no-triggers -r ktrace libktrace-dev libktrace1 libktrace-read1 >log 2>&1
+dpkg --no-triggers -r {ktrace,libktrace1,libktrace-read1}{,-dbgsym} libktrace-dev >log 2>&1
 cp -a "$debs/test/staged/usr/local/." /usr/local
 ldconfig
 hash -r
