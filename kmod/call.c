@@ -152,14 +152,16 @@ static int call_rules(struct ktrace_producer *producer, const struct ktrace_call
  */
 static u32 fetch(union any_call *args, const u64 __user *user)
 {
+	/* Indexing the array itself would let UBSAN make a call while user memory is open. */
+	u64 *words = args->words;
 	u32 i = 0, count;
 
 	if (!user_read_access_begin(user, sizeof(*args)))
 		return 0;
-	unsafe_get_user(args->words[0], user, done);
+	unsafe_get_user(words[0], user, done);
 	count = clamp_t(u32, args->head.size, sizeof(args->head), sizeof(*args)) / sizeof(u64);
 	for (i = 1; i < count; i++)
-		unsafe_get_user(args->words[i], user + i, done);
+		unsafe_get_user(words[i], user + i, done);
 done:
 	user_read_access_end();
 	return i * sizeof(u64);

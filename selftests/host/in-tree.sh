@@ -12,8 +12,10 @@ out=$(cd "$2" && pwd)
 tree=$out/linux
 driver=drivers/misc/ktrace
 
+# -Werror does not reach objtool.
 kernel_make() {
-	env -i PATH="$PATH" make -s -C "$tree" O="$out/build" -j"$(nproc)" KCFLAGS=-Werror "$@"
+	env -i PATH="$PATH" make -s -C "$tree" O="$out/build" -j"$(nproc)" KCFLAGS=-Werror "$@" 2>&1 |
+		awk '{ print } /ktrace.*warning:/ { warned = 1 } END { exit warned }'
 }
 
 configure() {

@@ -3,6 +3,7 @@
 /* ktrace-test: guest */
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "abi.h"
@@ -40,6 +41,28 @@ TEST(only_calls_for_this_producer_are_acknowledged)
 	EXPECT_EQ(-EOPNOTSUPP, kt_call(&producer, 99, &call, sizeof(call)));
 	EXPECT_EQ(-EINVAL, kt_call(&producer, KTRACE_CALL_THREAD, &call, sizeof(call.call)));
 	EXPECT_EQ(-EINVAL, kt_own_rules(&producer, "a", 1U << 31));
+}
+
+TEST(a_call_is_read_up_to_its_size_and_no_further)
+{
+	const size_t size = sizeof(struct ktrace_call_thread), page = getpagesize();
+	char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			    0);
+	struct kt_producer producer = kt_attach(kt_device(), 0);
+	struct ktrace_call *cut = (void *)(memory + page) - sizeof(*cut);
+	char *end = memory + page;
+
+	ASSERT_EQ(0, mprotect(end, page, PROT_NONE));
+	EXPECT_EQ(0, kt_call(&producer, KTRACE_CALL_THREAD, memory, size + 200));
+	memory[size + 199] = 1;
+	EXPECT_EQ(-E2BIG, kt_call(&producer, KTRACE_CALL_THREAD, memory, size + 200));
+	EXPECT_EQ(0, kt_call(&producer, KTRACE_CALL_THREAD, end - size, size));
+	EXPECT_EQ(-EFAULT, kt_call(&producer, KTRACE_CALL_THREAD, cut, size));
+	EXPECT_EQ(KTRACE_CALL_ACK, cut->ack);
+	EXPECT_EQ(-EFAULT, kt_ioctl(producer.fd, KTRACE_IOC_CALL, end));
+
+	ASSERT_EQ(0, mprotect(memory, page, PROT_READ));
+	EXPECT_EQ(-EFAULT, kt_ioctl(producer.fd, KTRACE_IOC_CALL, memory));
 }
 
 TEST(threads_get_the_hosts_numbers_in_a_namespace)

@@ -148,9 +148,10 @@ static int read_and_write(void)
 	return error ?: strcmp(copy, "abc") ? -EPROTO : 0;
 }
 
+/* Only text that needs escaping takes memory and a second copy. */
 static int emit(void)
 {
-	return kt_text(&producer, KTRACE_ID_FIRST, KTRACE_KIND_PRINT, "text");
+	return kt_text(&producer, KTRACE_ID_FIRST, KTRACE_KIND_PRINT, "two\nlines");
 }
 
 /* A fault that finds no memory is tried again; it never sends a signal. */
@@ -198,7 +199,7 @@ TEST(reading_emitting_and_dying)
 
 	set_up();
 	EXPECT_GT(fail_each(read_and_write), 2);
-	EXPECT_GT(fail_each(emit), 2);
+	EXPECT_GE(fail_each(emit), 2);
 	evicted = kt_status(device).evicted;
 	fail_each(touch_and_die);
 	EXPECT_GT(kt_status(device).evicted, evicted);
