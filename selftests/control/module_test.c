@@ -16,6 +16,15 @@ static void become(uid_t uid)
 		kt_die("cannot become user %u: %m", uid);
 }
 
+/* The build folder may be inside a home that other users cannot enter. */
+static void share_the_tool(void)
+{
+	char *folder = kt_temp_dir();
+
+	kt_must_run("cp %1$s %2$s && chmod -R a+rX %2$s", kt_build_path("ktrace"), folder);
+	setenv("PATH", kt_format("%s:%s", getenv("PATH"), folder), 1);
+}
+
 static json_t *status(void)
 {
 	return json_array_get(kt_parse_events(kt_must_run("ktrace status --format json")), 0);
@@ -47,6 +56,7 @@ TEST(a_user_is_told_what_is_out_of_reach)
 
 	start_afresh(&homes);
 	target = start_target("");
+	share_the_tool();
 	become(NOBODY);
 	EXPECT_TRUE(has_hint(status(), "no-permission"));
 	result = kt_run("ktrace enable blk");

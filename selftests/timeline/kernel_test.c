@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* ktrace-test: guest */
-/* Kernel events in ktrace record. */
+/* ktrace-test: 6.1 6.12 */
+/* Kernel events in ktrace record. The debug kernel has no events for system calls. */
 #include <signal.h>
 
 #include "harness.h"
