@@ -127,6 +127,28 @@ TEST(records_after_thousands_of_offsets)
 	EXPECT_TRUE(is_placed(&law, time));
 }
 
+/* The guest runs for 20 us in each round, and its TSC stands still in between. */
+TEST(a_paused_tsc_and_an_exit_that_is_stamped_late)
+{
+	struct ktrace_tsc_law laws[4] = { { 0, 1, 0 } };
+	const __u64 round = 2000000;
+
+	start(&laws[0]);
+	for (int i = 1; i < 4; i++) {
+		__u64 time = SECOND + i * round, left = time - round + 25000;
+
+		laws[i] = laws[i - 1];
+		laws[i].offset -= host_tsc(time) - host_tsc(left);
+		tell("kvm", "kvm_exit", left + (i == 3 ? 1500000 : 1000), NULL, NULL);
+		set_offset(time, laws[i].offset);
+		tell("kvm", "kvm_entry", time + 5000, NULL, NULL);
+	}
+	for (int i = 0; i < 4; i++) {
+		EXPECT_TRUE(is_placed(&laws[i], SECOND + i * round + 6000));
+		EXPECT_TRUE(is_placed(&laws[i], SECOND + i * round + 24000));
+	}
+}
+
 TEST(a_record_from_no_run_has_no_place)
 {
 	const struct ktrace_tsc_law law = { 0, 1, 0 };

@@ -32,6 +32,7 @@ struct ktrace_guest_buffer {
 	const struct ktrace_read_type *lost_type;
 	__u64 size; /* as much of the buffer as the file has, in whole pages */
 	__u64 strays; /* reported so far */
+	__u64 copies;
 	struct lane *filling;
 	struct lane *lanes[]; /* each made when it is first needed */
 };
@@ -141,6 +142,11 @@ int ktrace_guest_buffer_use_elf(struct ktrace_guest_buffer *buffer, const char *
 	return ktrace_guest_names_use_elf(&buffer->names, path);
 }
 
+__u64 ktrace_guest_buffer_copies(const struct ktrace_guest_buffer *buffer)
+{
+	return buffer->copies;
+}
+
 __u32 ktrace_guest_buffer_rings(const struct ktrace_guest_buffer *buffer)
 {
 	return buffer->header.cpus;
@@ -172,6 +178,7 @@ static bool refill(struct ktrace_guest_buffer *buffer, __u32 ring)
 		sizeof(buffer->header) + ring * sizeof(lane->head));
 	if (ktrace_layout_ring_offset(&buffer->layout, ring) >= buffer->size)
 		return false;
+	buffer->copies++;
 	buffer->filling = lane;
 	buffer->reader.buffer = lane->words;
 	return ktrace_ring_copy(&buffer->reader, ring, &lane->cursor, lane->head.commit);

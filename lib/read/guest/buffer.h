@@ -49,6 +49,9 @@ bool ktrace_guest_buffer_has_tasks(const struct ktrace_guest_buffer *buffer);
 /* NULL, or what reading has had to survive so far, for a warning: "is cut short". */
 const char *ktrace_guest_buffer_damage(const struct ktrace_guest_buffer *buffer);
 
+/* Grows each time that records are copied out of the guest's memory. */
+__u64 ktrace_guest_buffer_copies(const struct ktrace_guest_buffer *buffer);
+
 /* Ring N is written by the vCPU whose KVM ID is N. At most KTRACE_MAX_VCPUS. */
 __u32 ktrace_guest_buffer_rings(const struct ktrace_guest_buffer *buffer);
 

@@ -23,6 +23,7 @@ struct live_guest {
 	struct ktrace_guest guest;
 	int fd; /* -1 until the file is there */
 	__u32 first_stream;
+	__u64 copies; /* its buffer's, when the kernel's events were last brought up to date for it */
 	const char *problem; /* why it is not being read yet */
 	bool is_foreign; /* a VMM made it, in the recorder's folder */
 	bool has_failed;
@@ -171,15 +172,20 @@ static __u64 try_place(struct ktrace_kernel_live *live, const struct ktrace_gues
 
 /*
  * A record may be newer than the kernel's events so far, and under an offset that they have not
- * told of yet. So unless it fits as it is, those are brought up to date first.
+ * told of yet. So unless it fits as it is, those are brought up to date first. Where the TSC pauses,
+ * even a fit proves nothing if the record was copied after them: an exit may have been under way.
  */
-static int place(struct ktrace_kernel_live *live, struct ktrace_guest *guest, __u32 index,
+static int place(struct ktrace_kernel_live *live, struct live_guest *self, __u32 index,
 		 struct ktrace_vcpu_cursor *cursor)
 {
+	struct ktrace_guest *guest = &self->guest;
+	const struct ktrace_vcpu *vcpu = ktrace_vcpus_find(&live->vcpus, guest->pid, index);
+	__u64 copies = ktrace_guest_buffer_copies(guest->buffer);
 	__u64 misfit = try_place(live, guest, index, cursor);
 	int error;
 
-	if (misfit || cursor->time > live->now) {
+	if (misfit || cursor->time > live->now || (vcpu->tsc_pauses && copies != self->copies)) {
+		self->copies = copies;
 		error = ktrace_kernel_catch_up(live);
 		if (error)
 			return error;
@@ -232,7 +238,7 @@ static int collect_ring(struct ktrace_kernel_live *live, struct live_guest *self
 		}
 		if (result <= 0)
 			return (int)count;
-		result = place(live, guest, index, &cursor);
+		result = place(live, self, index, &cursor);
 		if (!result)
 			ktrace_guest_drop(guest, index);
 		if (result <= 0)

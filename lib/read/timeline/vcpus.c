@@ -69,6 +69,7 @@ static struct ktrace_vcpu *get_vcpu(struct ktrace_vcpus *vcpus, __u32 pid, __u32
 	vcpu->pid = pid;
 	vcpu->id = id;
 	vcpu->comm = "";
+	vcpu->host = &vcpus->host;
 	return vcpu;
 }
 
@@ -106,12 +107,31 @@ static int set_law(struct ktrace_vcpu *vcpu, const struct ktrace_tsc_law *law, _
 	return ktrace_buffer_add(&vcpu->epochs, &epoch, sizeof(epoch));
 }
 
+/*
+ * Where the host distrusts its TSC, KVM sets a guest's back, again and again, to where it stood at
+ * the last exit. That dates the exit better than kvm_exit does, which a stalled CPU stamps late.
+ */
+static void set_back(struct ktrace_vcpu *vcpu, __u64 ticks, __u64 time)
+{
+	struct ktrace_epoch *last = ktrace_vcpu_last_epoch(vcpu);
+	double host_ticks = (double)ticks * (double)(1ULL << last->law.frac_bits) /
+			    (double)last->law.ratio;
+	double ns = host_ticks * (double)vcpu->host->rate / (1ULL << KTRACE_CLOCK_SHIFT);
+	bool resumes = time > vcpu->last_entry && ns < (double)(time - vcpu->last_entry);
+
+	if (resumes && vcpu->tsc_pauses)
+		last->left = ktrace_min(last->left, time - (__u64)ns);
+	vcpu->tsc_pauses = resumes;
+}
+
 static int take_offset(struct ktrace_vcpu *vcpu, const struct ktrace_read_event *event)
 {
 	const struct ktrace_epoch *last = ktrace_vcpu_last_epoch(vcpu);
 	struct ktrace_tsc_law law = last ? last->law : (struct ktrace_tsc_law){ .ratio = 1 };
 
 	law.offset = ktrace_event_value(event, "next_tsc_offset")->u;
+	if (last && last->left && (__s64)(last->law.offset - law.offset) > 0)
+		set_back(vcpu, last->law.offset - law.offset, event->ts);
 	return set_law(vcpu, &law, event->ts);
 }
 
@@ -132,6 +152,7 @@ static int take_entry(struct ktrace_vcpu *vcpu, const struct ktrace_read_event *
 
 	vcpu->tid = event->tid;
 	vcpu->comm = event->comm;
+	vcpu->last_entry = event->ts;
 	if (epoch) {
 		epoch->entered = epoch->entered ?: event->ts;
 		epoch->left = 0;

@@ -38,6 +38,9 @@ struct ktrace_vcpu {
 	const char *comm;
 	struct ktrace_buffer epochs;
 	size_t dropped; /* old epochs that are gone from the start of .epochs */
+	const struct ktrace_clock *host;
+	__u64 last_entry;
+	bool tsc_pauses; /* when it was last set back, it went on from where the guest had left it */
 	bool was_read; /* for the recorder: it has looked in debugfs since the vCPU first ran */
 };
 
