@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
 #include <kbuffer.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -85,6 +86,17 @@ static void count_loss(struct ktrace_kernel_buffers *buffers, struct ktrace_kern
 	cpu->overrun = overrun;
 }
 
+/*
+ * An empty buffer must not be read. If this CPU stalls in the kernel's rb_get_reader_page() while
+ * the writer fills the page that we had caught up on, the rest of that page is dropped uncounted.
+ */
+static bool has_data(const struct ktrace_kernel_cpu *cpu)
+{
+	struct pollfd wanted = { .fd = cpu->fd, .events = POLLIN };
+
+	return cpu->fd >= 0 && poll(&wanted, 1, 0) && !(wanted.revents & POLLERR);
+}
+
 /* Gives @cpu a record, and a place in the heap, if its buffer has one. */
 static int advance(struct ktrace_kernel_buffers *buffers, struct ktrace_kernel_cpu *cpu)
 {
@@ -93,7 +105,7 @@ static int advance(struct ktrace_kernel_buffers *buffers, struct ktrace_kernel_c
 	if (record->data)
 		record->data = kbuffer_next_event(cpu->parser, &record->ts);
 	while (!record->data) {
-		ssize_t count = cpu->fd < 0 ? 0 : read(cpu->fd, cpu->page, buffers->page_size);
+		ssize_t count = has_data(cpu) ? read(cpu->fd, cpu->page, buffers->page_size) : 0;
 
 		if (count <= 0)
 			return !count || errno == EAGAIN || errno == EINTR || errno == ENODEV ?

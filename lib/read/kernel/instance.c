@@ -133,6 +133,8 @@ int ktrace_instance_create(struct ktrace_instance *instance, const char *name, _
 		       set(instance, "options/disable_on_free", "1") ?:
 		       set(instance, "options/overwrite", "1")	     ?:
 		       set(instance, "options/stacktrace", "0")	     ?:
+		       set(instance, "options/block", "0")	     ?:
+		       set(instance, "buffer_percent", "0")	     ?:
 		       set(instance, "trace_clock", "mono")	     ?:
 		       set(instance, "buffer_size_kb", kib);
 }
