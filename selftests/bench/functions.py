@@ -12,7 +12,7 @@ from pathlib import Path
 
 from results import cpu_seconds, heading, output, ratios, require, row, trace_directory
 
-ROUNDS = 5
+ROUNDS = 21
 KINDS = {"pg": "-pg", "fentry": "-pg -mfentry", "instrument": "-finstrument-functions"}
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event", "-d"]
 
@@ -51,8 +51,11 @@ def calls(build: Path, kind: str, data: Path) -> None:
     traced, rdtsc, uftrace = zip(*rounds, strict=True)
     row(f"{kind}: traced call", traced, "ns")
     row(f"{kind}: traced call", ratios(traced, rdtsc), "x rdtsc", at_most=2.3)
+    # A busy neighbour on the same core slows ordinary instructions, but not rdtsc.
+    row(f"{kind}: traced call, quickest round", min(ratios(traced, rdtsc)), "x rdtsc")
     row(f"{kind}: uftrace", uftrace, "ns")
     row(f"{kind}: uftrace", ratios(uftrace, traced), "x ktrace", at_least=4)
+    row(f"{kind}: uftrace, quickest rounds", min(uftrace) / min(traced), "x ktrace")
     for case, rule in ("a function that is not chosen", "-func:traced"), ("all off", "-func"):
         row(f"{kind}: {case}", cost(build, "env", f"KTRACE_EVENTS={rule}", ours)[0], "ns")
 
@@ -71,7 +74,7 @@ def reading(build: Path, folder: Path) -> None:
     }
     for case, (ours, theirs) in pairs.items():
         row(f"uftrace {case}", [cpu_seconds("uftrace", *theirs, "--no-pager", "-d", data) /
-                                cpu_seconds(ktrace, *ours, trace) for _ in range(3)],
+                                cpu_seconds(ktrace, *ours, trace) for _ in range(9)],
             "x ktrace", at_least=None if case == "replay" else 3)
 
 
