@@ -2,6 +2,22 @@
 #include "common/host.h"
 #include "thread.h"
 
+/* Never a system call. Threads share rings, so within a tick they count on from one another. */
+static __u64 coarse_time(void)
+{
+	static __u64 latest;
+	__u64 tick = ktrace_max(ktrace_host_time(CLOCK_MONOTONIC_COARSE),
+				ktrace_thread.last_time + 1);
+	__u64 seen = ktrace_load(&latest);
+
+	while (seen < tick) {
+		if (__atomic_compare_exchange_n(&latest, &seen, tick, false, __ATOMIC_RELAXED,
+						__ATOMIC_RELAXED))
+			return tick;
+	}
+	return __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED);
+}
+
 /*
  * The time for a record that is stamped outside a sequence. It always moves on within a thread, as
  * only the time orders that thread's records across rings.
@@ -13,7 +29,7 @@ __u64 ktrace_clock_now(void)
 	if (ktrace_producer.clock == KTRACE_CLOCK_COUNTER)
 		now = ktrace_host_counter();
 	else if (ktrace_load(&ktrace_quiet) & KTRACE_QUIET_SEALED)
-		now = ktrace_host_time(CLOCK_MONOTONIC_COARSE); /* never a system call */
+		now = coarse_time();
 	else
 		now = ktrace_host_time(CLOCK_MONOTONIC);
 	now = ktrace_max(now, ktrace_thread.last_time + 1);

@@ -74,9 +74,10 @@ TEST_F(machine, times_are_monotonic_ns_on_either_clock)
 	EXPECT_LT(kt_u64(json_array_get(events, 0), "ts"), after);
 }
 
+/* On one CPU its threads share a ring, in which even a coarse clock must not go back. */
 TEST_F(machine, a_seal_holds_on_either_clock)
 {
-	run_mode("", "jail", "sealed");
+	run_mode("taskset -c 0", "jail", "sealed");
 	EXPECT_EQ(20, tally_ticks()->ticks);
 }
 
