@@ -72,14 +72,17 @@ static unsigned int sweep(int (*step)(void))
 	return failures;
 }
 
-/* The kernel's checkers allocate too, now and then, so that one sweep can step over a chance. */
+/*
+ * The kernel's checkers allocate too, now and then, so that one sweep can step over a chance.
+ * Returns the most failures that any one sweep had.
+ */
 static unsigned int fail_each(int (*step)(void))
 {
-	unsigned int failures = 0;
+	unsigned int most = 0;
 
-	for (int i = 0; i < 4; i++)
-		failures += sweep(step);
-	return failures;
+	for (int i = 0; i < 8; i++)
+		most = ktrace_max(most, sweep(step));
+	return most;
 }
 
 static int attach(void)
