@@ -160,14 +160,11 @@ static const char *attach(struct ktrace_kernel_live *live, struct live_guest *se
 	return NULL;
 }
 
-static __u64 try_place(struct ktrace_kernel_live *live, const struct ktrace_guest *guest,
-		       __u32 index, struct ktrace_vcpu_cursor *cursor)
+static __u64 try_place(struct ktrace_kernel_live *live, const struct ktrace_vcpu *vcpu,
+		       const struct ktrace_guest_ring *ring, struct ktrace_vcpu_cursor *cursor)
 {
-	const struct ktrace_vcpu *vcpu = ktrace_vcpus_find(&live->vcpus, guest->pid, index);
-
-	*cursor = guest->rings[index].cursor;
-	return vcpu ? ktrace_vcpu_place(&live->vcpus, vcpu, guest->rings[index].tsc, cursor) :
-		      UINT64_MAX;
+	*cursor = ring->cursor;
+	return vcpu ? ktrace_vcpu_place(&live->vcpus, vcpu, ring->tsc, cursor) : UINT64_MAX;
 }
 
 /*
@@ -181,7 +178,7 @@ static int place(struct ktrace_kernel_live *live, struct live_guest *self, __u32
 	struct ktrace_guest *guest = &self->guest;
 	const struct ktrace_vcpu *vcpu = ktrace_vcpus_find(&live->vcpus, guest->pid, index);
 	__u64 copies = ktrace_guest_buffer_copies(guest->buffer);
-	__u64 misfit = try_place(live, guest, index, cursor);
+	__u64 misfit = try_place(live, vcpu, &guest->rings[index], cursor);
 	int error;
 
 	if (misfit || cursor->time > live->now || (vcpu->tsc_pauses && copies != self->copies)) {
@@ -189,7 +186,8 @@ static int place(struct ktrace_kernel_live *live, struct live_guest *self, __u32
 		error = ktrace_kernel_catch_up(live);
 		if (error)
 			return error;
-		misfit = try_place(live, guest, index, cursor);
+		vcpu = ktrace_vcpus_find(&live->vcpus, guest->pid, index);
+		misfit = try_place(live, vcpu, &guest->rings[index], cursor);
 	}
 	if (misfit <= KTRACE_VCPU_MAX_MISFIT && cursor->time <= live->now + KTRACE_VCPU_MAX_MISFIT)
 		return 1;
