@@ -86,7 +86,7 @@ static int finish_one(struct job *job, struct ktrace_map *running)
 static int run_round(struct job *job, bool headers)
 {
 	struct ktrace_map running = { 0 };
-	struct ktrace_array todo = { 0 };
+	struct ktrace_array unparsed = { 0 };
 	size_t next = 0;
 	int status = 0;
 
@@ -94,16 +94,16 @@ static int run_round(struct job *job, bool headers)
 		const struct file *file = job->files.items[i];
 
 		if (file->is_header == headers && !file->parsed)
-			list_add(&todo, file);
+			list_add(&unparsed, file);
 	}
-	while (!status && (next < todo.count || running.count)) {
-		if (next < todo.count && running.count < job->workers)
-			status = start(job, todo.items[next++], &running);
+	while (!status && (next < unparsed.count || running.count)) {
+		if (next < unparsed.count && running.count < job->workers)
+			status = start(job, unparsed.items[next++], &running);
 		else
 			status = finish_one(job, &running);
 	}
 	ktrace_map_clear(&running, free);
-	ktrace_array_clear(&todo, NULL);
+	ktrace_array_clear(&unparsed, NULL);
 	return status;
 }
 
