@@ -18,7 +18,7 @@ include tools/make/rules.mk
 include $(sort $(call find,kmod lib tools selftests Documentation,build.mk))
 -include $(OBJECTS:.o=.d)
 
-user: $(USER_TARGETS)
+user: $(call buildable,$(USER_TARGETS))
 
 clean:
 	$(Q)rm -rf $(sort $(CLEAN) $(USER_TARGETS))

@@ -3,10 +3,10 @@
  * ktrace: annotate a program. For C11 with GNU extensions and C++17, with gcc and clang.
  *
  * A site takes up to 12 values: integers, bool, floating-point numbers, pointers, C strings,
- * KTRACE_BYTES(), and in C++ std::string and std::string_view. Each is named by its source text,
- * and is evaluated once, in order, if the site is on, and else not at all. A name is a string
- * literal or __func__. Sites are async-signal-safe, keep errno and never block; like most things,
- * they are not allowed in a child of vfork().
+ * KTRACE_BYTES(), and in C++ std::string, std::string_view and std::atomic. Each is named by its
+ * source text, and is evaluated once, in order, if the site is on, and else not at all. A name is a
+ * string literal or __func__. Sites are async-signal-safe, keep errno and never block; like most
+ * things, they are not allowed in a child of vfork().
  *
  * With -DKTRACE_DISABLE all of this compiles to nothing, and no library is needed.
  */
@@ -27,6 +27,12 @@ struct ktrace_span {
 
 #include "ktrace/expand.h"
 #include "ktrace/process.h"
+#include "ktrace/scope.h"
+
+/* So that -pedantic lets a site have no values. The program's own arguments are still checked. */
+#if __INCLUDE_LEVEL__ && !defined(__clang_analyzer__)
+#pragma GCC system_header
+#endif
 
 /* Declares a category. It may stand in a header; all that share a name are one. */
 #define KTRACE_CATEGORY(category, state) \
@@ -39,7 +45,7 @@ KTRACE_CATEGORY(misc, KTRACE_ON);
 	KTRACE_SCOPE_(ktrace_category_##category, #category, name, #__VA_ARGS__, (~, ##__VA_ARGS__))
 
 /* A scope in the category func, on by default and named after the function that it stands in. */
-#define KTRACE_FUNCTION() KTRACE_SCOPE_(char[KTRACE_ON], "func", __func__, "", (~))
+#define KTRACE_FUNCTION() KTRACE_FUNCTION_(char[KTRACE_ON])
 
 /* Opens a span, and gives a struct ktrace_span. */
 #define KTRACE_BEGIN(category, name, ...) \
@@ -78,8 +84,8 @@ KTRACE_CATEGORY(misc, KTRACE_ON);
 #define KTRACE_ENABLED(category) KTRACE_GATE_(ktrace_category_##category, #category)
 
 /* A value with a name of your choice; the same, shown in hex; and @size raw bytes. */
-#define KTRACE_ARG(label, value) (KTRACE_MARK_, label, 0, value)
-#define KTRACE_HEX(label, value) (KTRACE_MARK_, label, 1, value)
-#define KTRACE_BYTES(data, size) ktrace_bytes_of_(data, size)
+#define KTRACE_ARG(label, ...) (KTRACE_MARK_, label, 0, __VA_ARGS__)
+#define KTRACE_HEX(label, ...) (KTRACE_MARK_, label, 1, __VA_ARGS__)
+#define KTRACE_BYTES(...) ktrace_bytes_of_(__VA_ARGS__)
 
 #endif

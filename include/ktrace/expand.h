@@ -19,29 +19,29 @@
 					  KTRACE_SITE_IGNORED)
 
 #ifdef KTRACE_DISABLE
-#define KTRACE_DEFINE_SITE_(kind, flags, types, name, text) \
+#define KTRACE_DEFINE_SITE_(kind, flags, types, name, text, labels) \
 	KTRACE_ASSERT_(sizeof(text) + sizeof((name)[0]) + ((types) | (flags)), "")
 #define KTRACE_THIS_SITE_ NULL
 #define KTRACE_IS_ON_(category) 0
 #define KTRACE_IS_OPEN_(span) 0
 #else
-#define KTRACE_IS_ON_(category)              \
-	(sizeof(category) != KTRACE_NEVER && \
-	 __builtin_expect(ktrace_site_is_on(KTRACE_THIS_SITE_), 0))
+#define KTRACE_IS_ON_(category) \
+	(sizeof(category) != KTRACE_NEVER && __builtin_expect(KTRACE_THIS_SITE_IS_ON_, 0))
 #define KTRACE_IS_OPEN_(span) __builtin_expect((span)->id != 0, 0)
 #endif
 
+/* A block ends in an expression, or clang could not evaluate it in a constexpr function. */
 /* clang-format off */
 #define KTRACE_SITE_(kind, category, label, name, source, format, pack)			\
 	KTRACE_ASSERT_(KTRACE_COUNT_ pack <= 12, "a ktrace site takes at most 12 values"); \
 	KTRACE_DECLARE_TYPES_(pack)							\
 	KTRACE_DEFINE_SITE_(kind, KTRACE_FLAGS_(category), KTRACE_TYPES_(pack), name,	\
 			    label "\0" __FILE__ "\0" source "\0"			\
-			    KTRACE_EACH_(KTRACE_LABEL_ITEM_, pack) format)
+			    KTRACE_EACH_(KTRACE_LABEL_ITEM_, pack) format, KTRACE_COUNT_ pack)
 
 /* How many words go in registers. */
 #define KTRACE_PLAIN_(leads, pack)							\
-	(KTRACE_TYPES_ARE_PLAIN_(KTRACE_TYPES_(pack)) ? (leads) + KTRACE_COUNT_ pack : -1)
+	(KTRACE_TYPES_ARE_PLAIN_(KTRACE_TYPES_(pack)) ? (leads) + KTRACE_VALUES_(pack) : -1)
 
 #define KTRACE_EMIT_(kind, category, label, name, source, leads, lead, pack)		\
 	__extension__({									\
@@ -49,6 +49,7 @@
 		if (KTRACE_IS_ON_(category))						\
 			KTRACE_CALL_(ktrace_site_emit, KTRACE_PLAIN_(leads, pack),	\
 				     1 - (leads), lead, pack);				\
+		(void)0;								\
 	})
 
 #define KTRACE_PRINT_(category, label, format, source, pack)				\
@@ -58,6 +59,7 @@
 			ktrace_check_format_(format KTRACE_EACH_(KTRACE_VALUE_ITEM_, pack)); \
 		if (KTRACE_IS_ON_(category))						\
 			KTRACE_CALL_(ktrace_site_emit, -1, 1, 0, pack);			\
+		(void)0;								\
 	})
 
 #define KTRACE_BEGIN_(category, label, name, source, pack)				\
@@ -81,6 +83,7 @@
 		else if (KTRACE_IS_OPEN_(ktrace_ended_))				\
 			KTRACE_CALL_(ktrace_site_emit, -1, 0,				\
 				     ktrace_span_take_(ktrace_ended_), pack);		\
+		(void)0;								\
 	})
 
 #define KTRACE_GATE_(category, label)							\
@@ -92,11 +95,6 @@
 
 #define KTRACE_FLOW_(kind, category, label, name, id, source, pack) \
 	KTRACE_EMIT_(kind, category, label, name, source, 1, KTRACE_LEAD_WORD_(id), pack)
-
-#define KTRACE_SCOPE_(category, label, name, source, pack)                   \
-	struct ktrace_span KTRACE_JOIN_(ktrace_scope, __COUNTER__, _)        \
-		__attribute__((__cleanup__(ktrace_span_end_), __unused__)) = \
-			KTRACE_BEGIN_(category, label, name, source, pack)
 
 static inline __attribute__((__format__(__printf__, 1, 2), __unused__)) void ktrace_check_format_(
 	const char *format __attribute__((__unused__)), ...)
@@ -118,7 +116,7 @@ KTRACE_INLINE_ uint64_t ktrace_span_take_(struct ktrace_span *span)
 	return id;
 }
 
-KTRACE_INLINE_ void ktrace_span_end_(struct ktrace_span *span)
+KTRACE_INLINE_ KTRACE_CONSTEXPR_ void ktrace_span_end_(struct ktrace_span *span)
 {
 	if (KTRACE_IS_OPEN_(span))
 		ktrace_end0(ktrace_span_take_(span));

@@ -91,8 +91,8 @@ void ktrace_guest_forget_stack(const void *stack, size_t size);
 	KTRACE_GUEST_EVENT_(#category "\0" name "\0" __FILE__, #__VA_ARGS__, (~, ##__VA_ARGS__))
 
 /* A value with a name of your choice, and the same shown in hex. */
-#define KTRACE_ARG(label, value) (KTRACE_MARK_, label, 0, value)
-#define KTRACE_HEX(label, value) (KTRACE_MARK_, label, 1, value)
+#define KTRACE_ARG(label, ...) (KTRACE_MARK_, label, 0, __VA_ARGS__)
+#define KTRACE_HEX(label, ...) (KTRACE_MARK_, label, 1, __VA_ARGS__)
 
 /* The rest is what the macro expands to. */
 

@@ -3,6 +3,7 @@
 #ifndef KTRACE_LANG_C_H
 #define KTRACE_LANG_C_H
 
+#define KTRACE_CONSTEXPR_
 #define KTRACE_ASSERT_ _Static_assert
 #define KTRACE_LEAD_WORD_(id) ((uint64_t)(uintptr_t)(id))
 
@@ -37,6 +38,7 @@
 #define KTRACE_TYPE_BITS_(i, x) | (uint64_t)ktrace_type##i##_ << 4 * (i)
 #define KTRACE_DECLARE_TYPES_(pack) KTRACE_EACH_(KTRACE_TYPE_ITEM_, pack)
 #define KTRACE_TYPES_(pack) (0 KTRACE_EACH_(KTRACE_TYPE_BITS_, pack))
+#define KTRACE_VALUES_(pack) KTRACE_COUNT_ pack
 
 #define KTRACE_HOLD_ITEM_(i, x) ktrace_c_type##i##_ ktrace_value##i##_ = KTRACE_VALUE_OF_(x);
 #define KTRACE_WORD_ITEM_(i, x) , KTRACE_WORD_(ktrace_value##i##_, (int)ktrace_type##i##_)
@@ -44,7 +46,7 @@
 	__builtin_choose_expr((type) > KTRACE_VALUE_STRING, (uintptr_t)&(v),		\
 	__builtin_choose_expr(KTRACE_IS_POINTER_(v), (uintptr_t)KTRACE_AS_POINTER_(v),	\
 	__builtin_choose_expr(KTRACE_IS_INTEGER_(v), (uint64_t)KTRACE_AS_INTEGER_(v) &	\
-		(~0ULL >> ((type) == KTRACE_VALUE_HEX ? (64 - 8 * sizeof(v)) & 63 : 0)),	\
+		(UINT64_MAX >> ((type) == KTRACE_VALUE_HEX ? (64 - 8 * sizeof(v)) & 63 : 0)),	\
 		ktrace_double_word((double)KTRACE_AS_REAL_(v)))))
 
 /* Evaluates @lead and the values, in order, and calls @entry with the words from @skip on. */
@@ -62,11 +64,12 @@
 #ifndef KTRACE_DISABLE
 
 /* Only its own code keeps a site alive, so a site in dead code costs nothing. */
-#define KTRACE_DEFINE_SITE_(kind, flags, types, name, text)                    \
+#define KTRACE_DEFINE_SITE_(kind, flags, types, name, text, labels)            \
 	static struct ktrace_site ktrace_site_                                 \
 		__attribute__((__section__("ktrace_sites"), __aligned__(8))) = \
 			KTRACE_SITE_INIT(kind, flags, types, name, text, __LINE__)
 #define KTRACE_THIS_SITE_ (&ktrace_site_)
+#define KTRACE_THIS_SITE_IS_ON_ ktrace_site_is_on(&ktrace_site_)
 
 /* Hidden, so that each shared object sees its own. */
 #define KTRACE_PER_OBJECT_ __attribute__((__weak__, __visibility__("hidden")))
@@ -77,7 +80,12 @@ extern struct ktrace_site __stop_ktrace_sites[] KTRACE_PER_OBJECT_;
 extern struct ktrace_sites ktrace_object_sites_ KTRACE_PER_OBJECT_;
 struct ktrace_sites ktrace_object_sites_;
 
-static __attribute__((__constructor__(101), __no_instrument_function__)) void ktrace_object_load_(
+/* A program's priorities start at 101, and only a system header may use a lower one. */
+#if __INCLUDE_LEVEL__ && !defined(__clang_analyzer__)
+#pragma GCC system_header
+#endif
+
+static __attribute__((__constructor__(100), __no_instrument_function__)) void ktrace_object_load_(
 	void)
 {
 	ktrace_sites_add(&ktrace_object_sites_, __start_ktrace_sites, __stop_ktrace_sites);

@@ -58,13 +58,14 @@
 #define KTRACE_PART_0_(part, x) part(~, "", 0, x)
 #define KTRACE_PART_1_(part, x) part x
 #define KTRACE_PART_(part, x) KTRACE_JOIN_(KTRACE_PART_, KTRACE_IS_LABELLED_(x), _)(part, x)
-#define KTRACE_PICK_LABEL_(mark, label, hex, value) label
-#define KTRACE_PICK_HEX_(mark, label, hex, value) hex
-#define KTRACE_PICK_VALUE_(mark, label, hex, value) (value)
+#define KTRACE_PICK_LABEL_(mark, label, hex, ...) label
+#define KTRACE_PICK_HEX_(mark, label, hex, ...) hex
+#define KTRACE_PICK_VALUE_(mark, label, hex, ...) (__VA_ARGS__)
+#define KTRACE_PICK_BARE_(mark, label, hex, ...) __VA_ARGS__
 
 #define KTRACE_HEX_OF_(x) KTRACE_PART_(KTRACE_PICK_HEX_, x)
 #define KTRACE_VALUE_OF_(x) KTRACE_PART_(KTRACE_PICK_VALUE_, x)
 #define KTRACE_LABEL_ITEM_(i, x) KTRACE_PART_(KTRACE_PICK_LABEL_, x) "\0"
-#define KTRACE_VALUE_ITEM_(i, x) , KTRACE_VALUE_OF_(x)
+#define KTRACE_VALUE_ITEM_(i, x) , KTRACE_PART_(KTRACE_PICK_BARE_, x)
 
 #endif

@@ -35,7 +35,25 @@ enum ktrace_read_kind {
 	KTRACE_READ_FLOW_BEGIN,
 	KTRACE_READ_FLOW_STEP,
 	KTRACE_READ_FLOW_END,
-	KTRACE_READ_LOST, /* .count records are missing just before this point */
+	KTRACE_READ_LOST, /* .count records are missing just before this point; see .reason */
+};
+
+/*
+ * Why an event of the kind KTRACE_READ_LOST is there. From KTRACE_READ_BREAK_WINDOW on, it is a
+ * break: the trace does not cover the time before it, and nobody counted what happened then. A break
+ * has a .count of 0 and no producer, and holds for all threads. Pair nothing across one.
+ */
+enum ktrace_read_reason {
+	KTRACE_READ_LOSS_OVERRUN, /* a buffer filled faster than it was read */
+	KTRACE_READ_LOSS_NO_RING, /* the thread found no ring to write to */
+	KTRACE_READ_LOSS_DAMAGE, /* the records could not be decoded */
+	KTRACE_READ_LOSS_RATE_CAP, /* they were held back by a rate cap */
+
+	KTRACE_READ_BREAK_WINDOW = 64, /* a trigger's window starts here, after an earlier one */
+	KTRACE_READ_BREAK_PART, /* a part of a rotated recording is missing */
+	KTRACE_READ_BREAK_RUN, /* another recording starts here */
+	KTRACE_READ_BREAK_BOOT, /* a recording of another boot or machine starts here */
+	KTRACE_READ_BREAK_SUSPEND, /* the machine was suspended */
 };
 
 struct ktrace_read_field {
@@ -65,7 +83,10 @@ struct ktrace_read_type {
 	uint32_t nr_fields;
 };
 
-/* One attachment of a program, or one guest. It lasts as long as the reader. */
+/*
+ * One attachment of a program, one guest, or the VM that some kernel events belong to. It lasts as
+ * long as the reader.
+ */
 struct ktrace_read_producer {
 	uint32_t index; /* dense, from 0 */
 	uint32_t pid; /* of the process that attached */
@@ -96,6 +117,11 @@ struct ktrace_read_value {
 #define KTRACE_READ_ENDED (1U << 2) /* a begin after its end, or a second end (after a fork) */
 #define KTRACE_READ_RESTAMPED (1U << 3) /* it came too late, or its own time was impossible */
 #define KTRACE_READ_OTHER_BOOT (1U << 4) /* .ts is on an earlier boot's clock; these come first */
+#define KTRACE_READ_CONTEXT_KNOWN (1U << 5) /* a kernel event for which the next two are known */
+#define KTRACE_READ_HARDIRQ (1U << 6) /* written in a hard interrupt or an NMI, not by .tid */
+#define KTRACE_READ_SOFTIRQ (1U << 7) /* written in a soft interrupt */
+#define KTRACE_READ_OTHER_VM (1U << 12) /* KTRACE_READ_BACKGROUND: not of .instance or .pids */
+#define KTRACE_READ_OTHER_VALUES (1U << 13) /* and this one does not satisfy .where */
 
 /* It lasts, with its values and text, until the next call of ktrace_reader_next(). */
 struct ktrace_read_event {
@@ -103,7 +129,7 @@ struct ktrace_read_event {
 	uint64_t realtime; /* ns since the epoch, or 0 if unknown */
 	const struct ktrace_read_type *type;
 	const struct ktrace_read_value *values; /* one for each of the type's fields */
-	const struct ktrace_read_producer *producer; /* NULL for none, as for kernel events */
+	const struct ktrace_read_producer *producer; /* NULL for none, as for most kernel events */
 	const char *comm; /* the thread's name, perhaps empty; it lasts as long as the reader */
 	uint32_t pid;
 	uint32_t tid;
@@ -117,6 +143,25 @@ struct ktrace_read_event {
 	uint64_t count; /* KTRACE_READ_LOST */
 	const char *text; /* a message that came ready-made, or NULL: use ktrace_reader_text() */
 	uint32_t text_length;
+	uint32_t reason; /* KTRACE_READ_LOST: enum ktrace_read_reason */
+};
+
+static inline int ktrace_read_is_break(const struct ktrace_read_event *event)
+{
+	return event->type->kind == KTRACE_READ_LOST && event->reason >= KTRACE_READ_BREAK_WINDOW;
+}
+
+enum ktrace_read_note_kind {
+	KTRACE_READ_NOTE_INFO, /* .text is a sentence about how the trace was made */
+	KTRACE_READ_NOTE_ENABLED, /* .text is "system:name" of a kernel event that was switched on */
+	KTRACE_READ_NOTE_MISSING, /* .text names a program that was not recorded whole, and says why */
+};
+
+/* What a trace says about itself. It lasts as long as the reader. */
+struct ktrace_read_note {
+	uint32_t kind; /* enum ktrace_read_note_kind; skip those that you do not know */
+	uint32_t pid; /* of the process that it is about, or 0 */
+	const char *text; /* not escaped */
 };
 
 #define KTRACE_READ_FOLLOW (1U << 0) /* live producers: go on until ktrace_reader_stop() */
@@ -124,6 +169,14 @@ struct ktrace_read_event {
 #define KTRACE_READ_NONBLOCK (1U << 2) /* ktrace_reader_next() gives -EAGAIN and does not wait */
 #define KTRACE_READ_SINCE_RELATIVE (1U << 3) /* .since counts from the first event of all */
 #define KTRACE_READ_UNTIL_RELATIVE (1U << 4) /* and so does .until */
+#define KTRACE_READ_SINCE_REALTIME (1U << 5) /* .since is in ns since the epoch */
+#define KTRACE_READ_UNTIL_REALTIME (1U << 6) /* and so is .until */
+/*
+ * What happens around the chosen events comes too, with a flag: the instants and losses that
+ * .instance and .pids would drop, and the instants and flows that .where would. They tell who had a
+ * CPU, what a back end did, and what else a thread was doing.
+ */
+#define KTRACE_READ_BACKGROUND (1U << 7)
 
 /* Zero what you do not set. Loss is shown whatever the rules say. */
 struct ktrace_read_options {
@@ -137,6 +190,8 @@ struct ktrace_read_options {
 	void (*warn)(void *context, const char *message); /* about damage that reading survives */
 	void *context;
 	uint64_t min_duration; /* drop the spans and calls that are known to be shorter, in ns */
+	const char *instance; /* only this VM: its processes, their kernel events and its guest */
+	const char *where; /* only events whose values satisfy this: "queue == 3 && bytes > 0" */
 };
 
 struct ktrace_reader;
@@ -210,6 +265,26 @@ void ktrace_reader_stop(struct ktrace_reader *reader);
  */
 const char *ktrace_reader_text(struct ktrace_reader *reader, const struct ktrace_read_event *event,
 			       size_t *length);
+
+/**
+ * ktrace_reader_note() - get one of the notes that the inputs have held so far
+ * @reader: the reader
+ * @index: from 0
+ *
+ * Equal notes count once. Those from the start of a recording are there with its first event, and
+ * all are there at the end of the stream.
+ *
+ * Return: the note, or NULL past the last.
+ */
+const struct ktrace_read_note *ktrace_reader_note(struct ktrace_reader *reader, size_t index);
+
+/**
+ * ktrace_read_reason_text() - put a loss's or a break's reason into a few words
+ * @reason: an event's .reason
+ *
+ * Return: a constant string, such as "held back by a rate cap".
+ */
+const char *ktrace_read_reason_text(uint32_t reason);
 
 /**
  * ktrace_reader_progress() - say how far reading has come

@@ -82,7 +82,11 @@ struct ktrace_site {
 	uint8_t flags;
 	uint16_t plan; /* libktrace's, like .id: 0 at first */
 	uint32_t id;
-	uint32_t text_size; /* of a packed site; else 0 */
+	/*
+	 * The size of a packed site's .text. In any other site it is 0, or the number of labels: the
+	 * preprocessor takes f<1, 2>() for two arguments, so there can be more labels than values.
+	 */
+	uint32_t text_size;
 };
 
 #define KTRACE_SITE_INIT(kind, flags, types, name, text, line)    \
@@ -151,6 +155,19 @@ KTRACE_API uint64_t ktrace_begin2(const struct ktrace_site *site, uint64_t a, ui
 KTRACE_API uint64_t ktrace_begin3(const struct ktrace_site *site, uint64_t a, uint64_t b,
 				  uint64_t c);
 
+/* An open call, and the depth that its thread goes back to. */
+struct ktrace_call_span {
+	uint64_t span;
+	uint64_t outer_depth;
+};
+
+/*
+ * The begin and the end of a function's own scope, which has no values. Unlike other spans, it heeds
+ * the rule func:depth=N. If .span comes back as 0, nothing was recorded, and there is no end.
+ */
+KTRACE_API struct ktrace_call_span ktrace_begin_call(const struct ktrace_site *site);
+KTRACE_API void ktrace_end_call(struct ktrace_call_span call);
+
 /* Whether a site is on. Another process changes that, so the load is made every time. */
 KTRACE_INLINE_ int ktrace_site_is_on(const struct ktrace_site *site)
 {
@@ -160,7 +177,11 @@ KTRACE_INLINE_ int ktrace_site_is_on(const struct ktrace_site *site)
 	int on;
 
 	/* Compilers do not fold a volatile load into its comparison. */
+#ifdef __clang__
+	__asm__ __volatile__("{cmpb $0, %1|cmp byte ptr %1, 0}" : "=@ccne"(on) : "m"(*state));
+#else
 	__asm__ __volatile__("{cmpb $0, %1|cmp %1, 0}" : "=@ccne"(on) : "m"(*state));
+#endif
 	return on;
 #else
 	return __atomic_load_n(state, __ATOMIC_RELAXED) != 0;

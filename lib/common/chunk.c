@@ -28,7 +28,7 @@ static bool has_crc_instruction(void)
 
 static __u64 crc_word(__u64 crc, __u64 word)
 {
-	__asm__("crc32q %1, %0" : "+r"(crc) : "r"(word));
+	__asm__("crc32q %1, %0" : "+r"(crc) : "rm"(word));
 	return crc;
 }
 #elif defined(__aarch64__)
@@ -61,6 +61,7 @@ __u32 ktrace_crc32c(__u32 crc, const void *data, size_t length)
 	__u64 state = ~crc;
 
 	if (has_crc_instruction()) {
+#pragma GCC unroll 8
 		for (; length >= 8; at += 8, length -= 8) {
 			__u64 word;
 

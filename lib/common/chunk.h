@@ -6,7 +6,7 @@
 #ifndef KTRACE_COMMON_CHUNK_H
 #define KTRACE_COMMON_CHUNK_H
 
-#include "base.h"
+#include "common/abi/base.h"
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "trace files are little-endian, and are read and written as structs"
@@ -54,11 +54,16 @@ enum ktrace_item_tag {
 	KTRACE_ITEM_ORIGIN = 6,
 	KTRACE_ITEM_TYPE = 7,
 	KTRACE_ITEM_TIMEBASE = 8,
+	KTRACE_ITEM_NOTE = 9,
+	KTRACE_ITEM_RECORDING = 10,
+	KTRACE_ITEM_FORMAT = 11,
 	KTRACE_ITEM_FIRST_DATA_ = 64, /* those above go in meta chunks */
 	KTRACE_ITEM_PIECE = 64,
 	KTRACE_ITEM_EVENTS = 65,
 	KTRACE_ITEM_MARK = 66,
 	KTRACE_ITEM_GONE = 67,
+	KTRACE_ITEM_KERNEL = 68,
+	KTRACE_ITEM_USES = 0xffff, /* from an encoder to a writer; never in a file */
 };
 
 /* Its tag's struct follows, then the tail, then zeros up to a multiple of 8 bytes. */
@@ -150,10 +155,39 @@ struct ktrace_item_timebase {
 	__u64 reserved;
 };
 
+/* What the trace says about itself. The tail is the text, with a NUL. */
+struct ktrace_item_note {
+	__u32 kind; /* enum ktrace_read_note_kind */
+	__u32 pid;
+};
+
+/* Which recording the file belongs to. It is the first item, in a chunk of its own. */
+struct ktrace_item_recording {
+	__u8 boot_id[16];
+	struct ktrace_clock_sample began; /* the same in all parts, and in no other recording */
+	__u64 part; /* from 1 */
+};
+
+/* A kind of the kernel's records. The tail is their category, a NUL, and tracefs's format file. */
+struct ktrace_item_format {
+	__u32 id; /* as that file has it */
+	__u32 reserved;
+};
+
+/* The tail has a __u32 for each type, origin and format that the next item of events refers to. */
+struct ktrace_item_uses {
+	__u64 reserved;
+};
+
+#define KTRACE_USES_TYPE(number) ((number) << 2)
+#define KTRACE_USES_ORIGIN(number) ((number) << 2 | 1)
+#define KTRACE_USES_FORMAT(id) ((id) << 2 | 2)
+
 #define KTRACE_PIECE_RAW 0
 #define KTRACE_PIECE_PACKED 1
 #define KTRACE_PIECE_MAX_WORDS 8192
 #define KTRACE_PIECE_NO_RING 0xffffffffU /* for records that found none */
+#define KTRACE_PIECE_RATE_CAP 0xfffffffeU /* for those that a rate cap held back */
 
 /* The tail is whole records of one block, perhaps none. */
 struct ktrace_item_piece {
@@ -168,7 +202,10 @@ struct ktrace_item_piece {
 	__u64 time; /* of the first record, or of the loss, on the producer's clock */
 };
 
-/* The tail is decoded events, which continue their stream in time order. */
+/*
+ * The tail is decoded events, which continue their stream in time order. KTRACE_ITEM_KERNEL has this
+ * head too: its stream is a CPU, and its tail is the kernel's own records, without losses.
+ */
 struct ktrace_item_events {
 	__u32 stream;
 	__u32 count;
@@ -200,6 +237,12 @@ bool ktrace_chunk_is_sound(const struct ktrace_chunk *chunk, __u32 salt);
 static inline size_t ktrace_item_size(const struct ktrace_item *item)
 {
 	return sizeof(*item) + item->head + ktrace_round_up(item->tail, 8);
+}
+
+/* Whether the head is a struct ktrace_item_events. */
+static inline bool ktrace_item_has_events(__u32 tag)
+{
+	return tag == KTRACE_ITEM_EVENTS || tag == KTRACE_ITEM_KERNEL;
 }
 
 /* Writes ktrace_item_size() bytes. */

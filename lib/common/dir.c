@@ -150,6 +150,43 @@ bool ktrace_dir_has_suffix(const char *name, const char *suffix)
 	return dot && !strcmp(dot, suffix);
 }
 
+void ktrace_dir_note_refusal(int dir, const struct ktrace_dir_refusal *refusal)
+{
+	char name[80], *slash;
+	int fd;
+
+	snprintf(name, sizeof(name), "%u.%d.%llu.%.15s" KTRACE_DIR_REFUSAL_SUFFIX, refusal->pid,
+		 -refusal->error, (unsigned long long)refusal->bytes, refusal->comm);
+	while ((slash = strchr(name, '/')))
+		*slash = '_';
+	fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		close(fd);
+}
+
+bool ktrace_dir_parse_refusal(const char *name, struct ktrace_dir_refusal *refusal)
+{
+	const char *suffix = strrchr(name, '.');
+	__u64 numbers[3];
+	size_t i;
+
+	if (!ktrace_dir_has_suffix(name, KTRACE_DIR_REFUSAL_SUFFIX))
+		return false;
+	for (i = 0; i < KTRACE_ARRAY_SIZE(numbers); i++) {
+		char *end;
+
+		numbers[i] = strtoull(name, &end, 10);
+		if (end == name || *end != '.' || end == suffix)
+			return false;
+		name = end + 1;
+	}
+	*refusal = (struct ktrace_dir_refusal){ .pid = numbers[0],
+						.error = -(int)(numbers[1] & 0xfff),
+						.bytes = numbers[2] };
+	memcpy(refusal->comm, name, ktrace_min(suffix - name, sizeof(refusal->comm) - 1));
+	return true;
+}
+
 /* Gathers the tools' rules for one producer. A bad file costs only itself, and gives the result. */
 int ktrace_dir_collect_rules(int dir, const struct ktrace_header *header,
 			     struct ktrace_rules *rules)

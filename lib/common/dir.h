@@ -6,6 +6,8 @@
  *              while flock(LOCK_SH | LOCK_NB) on it fails.
  * rules        the tools' lasting rules
  * NAME.lease   rules that count only while flock(LOCK_SH | LOCK_NB) on the file fails
+ * PID.ERRNO.BYTES.COMM.refused
+ *              says that a program could not make its file. It is empty, so it fits where nothing does.
  *
  * Programs never wait for a tool. A tool, holding flock(LOCK_EX) on the directory, replaces a file of
  * rules by a rename, and then rewrites each live producer's KTRACE_AREA_TOOL_RULES and states. A
@@ -17,11 +19,12 @@
 #ifndef KTRACE_COMMON_DIR_H
 #define KTRACE_COMMON_DIR_H
 
-#include "rules.h"
+#include "common/abi/rules.h"
 
 #define KTRACE_DIR_PRODUCER_SUFFIX ".producer"
 #define KTRACE_DIR_RULES "rules"
 #define KTRACE_DIR_LEASE_SUFFIX ".lease"
+#define KTRACE_DIR_REFUSAL_SUFFIX ".refused"
 #define KTRACE_DIR_MAX_RULES_FILE (4 << 20)
 
 /* A file of rules is a run of these, each followed by its rules, which share one stamp. */
@@ -32,6 +35,17 @@ struct ktrace_dir_ruleset {
 	__u64 producer;
 	__u8 boot_id[16]; /* rules end with their boot, as the module's do */
 };
+
+struct ktrace_dir_refusal {
+	__u32 pid; /* in the program's own PID namespace */
+	int error; /* negative: -ENOSPC, -EDQUOT, -EFBIG for ulimit -f, -ENOMEM and so on */
+	__u64 bytes; /* that the file needed */
+	char comm[16];
+};
+
+void ktrace_dir_note_refusal(int dir, const struct ktrace_dir_refusal *refusal);
+/* False if @name is not such a file's. */
+bool ktrace_dir_parse_refusal(const char *name, struct ktrace_dir_refusal *refusal);
 
 const char *ktrace_dir_path(char *buffer, size_t size);
 int ktrace_dir_open(const char *path, bool create);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "common/abi/glob.h"
 #include "function_rules.h"
-#include "glob.h"
 
 #define DEPTH_PREFIX KTRACE_FUNCTION_CATEGORY ":depth="
 #define MAX_DEPTH_DIGITS 9

@@ -3,7 +3,7 @@
 #ifndef KTRACE_COMMON_FUNCTION_RULES_H
 #define KTRACE_COMMON_FUNCTION_RULES_H
 
-#include "rules.h"
+#include "common/abi/rules.h"
 
 #define KTRACE_FUNCTION_CATEGORY "func"
 

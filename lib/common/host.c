@@ -2,9 +2,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host.h"
+
+__u64 ktrace_host_time_offset;
 
 /* Reads at most @size - 1 bytes and ends them with a NUL. Returns the length or -errno. */
 ssize_t ktrace_host_read(int dir, const char *path, char *buffer, size_t size)
@@ -69,6 +72,27 @@ void ktrace_host_boot_id(__u8 id[16])
 		id[digits / 2] = id[digits / 2] << 4 | ((*at <= '9' ? *at : *at + 9) & 15);
 		digits++;
 	}
+}
+
+/* The file describes the namespace of future children, which after unshare() is not the caller's. */
+void ktrace_host_find_time_offset(void)
+{
+	struct stat own, children;
+	char text[128], *at;
+	__u64 offset;
+
+	if (ktrace_host_read(AT_FDCWD, "/proc/self/timens_offsets", text, sizeof(text)) < 0)
+		return;
+	/* The first line is "monotonic SECONDS NANOSECONDS". */
+	offset = strtoll(text + strcspn(text, " "), &at, 10) * 1000000000ULL;
+	offset += strtoull(at, NULL, 10);
+	/* Each name that is looked up in /proc leaves an inode in the kernel's memory. */
+	if (offset == __atomic_load_n(&ktrace_host_time_offset, __ATOMIC_RELAXED))
+		return;
+	if (stat("/proc/self/ns/time", &own) ||
+	    stat("/proc/self/ns/time_for_children", &children) || own.st_ino != children.st_ino)
+		return;
+	__atomic_store_n(&ktrace_host_time_offset, offset, __ATOMIC_RELAXED);
 }
 
 /* The tightest of a few tries, since any one of them may be interrupted. */

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-#include "base.h"
+#include "common/abi/base.h"
 
 struct ktrace_process_stat {
 	__u32 parent;
@@ -18,12 +18,23 @@ int ktrace_host_process(__u32 pid, struct ktrace_process_stat *process);
 void ktrace_host_boot_id(__u8 id[16]);
 void ktrace_host_sample(struct ktrace_clock_sample *sample);
 
+/*
+ * In a time namespace CLOCK_MONOTONIC is ahead of the machine's, which the kernel's events and all
+ * other programs use. After ktrace_host_find_time_offset(), the times here are the machine's.
+ */
+extern __u64 ktrace_host_time_offset __attribute__((visibility("hidden")));
+void ktrace_host_find_time_offset(void);
+
 static inline __u64 ktrace_host_time(clockid_t clock)
 {
 	struct timespec now;
+	__u64 ns;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE)
+		ns -= __atomic_load_n(&ktrace_host_time_offset, __ATOMIC_RELAXED);
+	return ns;
 }
 
 /* KTRACE_CLOCK_COUNTER, after all earlier instructions. */

@@ -3,7 +3,7 @@
 #ifndef KTRACE_COMMON_NEAREST_H
 #define KTRACE_COMMON_NEAREST_H
 
-#include "base.h"
+#include "common/abi/base.h"
 
 #define KTRACE_NEAREST_COUNT 3
 #define KTRACE_NEAREST_NAME (2 * KTRACE_MAX_NAME + 2)

@@ -4,7 +4,7 @@
 #define KTRACE_COMMON_RING_H
 
 #include "chunk.h"
-#include "layout.h"
+#include "common/abi/layout.h"
 
 /* One reader's place in one ring. Zeroed, it stands before the oldest record. */
 struct ktrace_ring_cursor {

@@ -28,10 +28,44 @@ void ktrace_rules_scan_start(struct ktrace_rules_scanner *scanner, const char *t
 						  .is_file = is_file };
 }
 
+/* Whether the < at @at belongs to operator< or operator<<, in a name that starts at @name. */
+static bool ends_an_operator(const char *name, const char *at)
+{
+	const long length = sizeof("operator") - 1;
+
+	at -= at > name && at[-1] == '<';
+	return at - name >= length && !memcmp(at - length, "operator", length);
+}
+
+/*
+ * The commas in a function's name, as in func:Map<int, int>::find, part no rules. This finds the end
+ * of the last bracket that the rule at @at opens and closes, or returns @at if there is none.
+ */
+static const char *skip_function_brackets(const char *at, const char *end)
+{
+	const char *closed = at, *name;
+	int depth = 0;
+
+	at = skip_blanks(at, end);
+	at = at < end && *at == '-' ? skip_blanks(at + 1, end) : at;
+	if (end - at < 5 || memcmp(at, "func:", 5) != 0)
+		return closed;
+	name = at + 5;
+	for (at = name; at < end && *at != '\n' && *at != '\r' && (depth || *at != ','); at++) {
+		if (end - at >= 5 && !memcmp(at, "func:", 5) && (at[-1] == ',' || at[-1] == '-'))
+			break;
+		if (*at == '(' || (*at == '<' && !ends_an_operator(name, at)))
+			depth++;
+		else if (depth && (*at == ')' || (*at == '>' && at[-1] != '-')) && !--depth)
+			closed = at;
+	}
+	return closed;
+}
+
 /* Steps over one line or list item, and returns where it ends. */
 static const char *take_item(struct ktrace_rules_scanner *scanner)
 {
-	const char *end = scanner->at;
+	const char *end = skip_function_brackets(scanner->at, scanner->end);
 
 	while (end < scanner->end && *end != '\n' && *end != '\r' &&
 	       (scanner->is_file || *end != ','))

@@ -3,7 +3,7 @@
 #ifndef KTRACE_COMMON_RULES_TEXT_H
 #define KTRACE_COMMON_RULES_TEXT_H
 
-#include "rules.h"
+#include "common/abi/rules.h"
 
 struct ktrace_rules_scanner {
 	const char *at;

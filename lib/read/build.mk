@@ -1,16 +1,14 @@
 # SPDX-License-Identifier: MIT
 
 # The pkg-config modules that the library needs. Any build.mk may add to them.
-READ_PKGS += libzstd liburing
+READ_PKGS += libzstd
 READ_LIBS = $(call pkg_libs,$(READ_PKGS))
-READ_SOURCES := $(call find,lib/read,*.c) $(wildcard lib/common/*.c)
+READ_SOURCES := $(call find,lib/read lib/util,*.c) $(wildcard lib/store/*.c) $(COMMON_SOURCES)
 
-$(call flags,lib/read,-fPIC -fvisibility=hidden $$(call pkg_cflags,$$(READ_PKGS)))
+$(call flags,lib/read lib/store lib/util,-fPIC -fvisibility=hidden $$(call pkg_cflags,$$(READ_PKGS)))
 $(call archive,$(O)/libktrace-read.a,$(call objects,$(READ_SOURCES)))
 $(call shared_library,$(O)/libktrace-read.so,$(call objects,$(READ_SOURCES),obj-shared),\
-	$(wildcard lib/read/libktrace-read.map))
+	lib/read/libktrace-read.map)
 $(O)/libktrace-read.so.1: private LIBS += $(READ_LIBS)
 
-ifneq ($(strip $(call find,lib/read,*.c)),)
 USER_TARGETS += $(O)/libktrace-read.a $(O)/libktrace-read.so
-endif

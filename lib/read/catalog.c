@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "catalog.h"
+#include "util/hash.h"
 
 /* The maps' keys are hashes. Where two things share one, the later takes the next free key. */
 
@@ -17,12 +18,6 @@ struct producer {
 	__u32 ancestors[KTRACE_MAX_ANCESTORS];
 };
 
-static __u64 mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 29;
-}
-
 const char *ktrace_catalog_string(struct ktrace_catalog *catalog, const char *text, size_t length)
 {
 	__u64 key = 0;
@@ -32,7 +27,7 @@ const char *ktrace_catalog_string(struct ktrace_catalog *catalog, const char *te
 	text = text ?: "";
 	length = strnlen(text, length);
 	for (i = 0; i < length; i++)
-		key = mix(key, (__u8)text[i]);
+		key = ktrace_hash_word(key, (__u8)text[i]);
 	for (; (string = ktrace_map_get(&catalog->strings, key)); key++) {
 		if (!strncmp(string, text, length) && !string[length])
 			return string;
@@ -105,7 +100,8 @@ static struct type *copy_type(struct ktrace_catalog *catalog, const struct ktrac
 
 static __u64 hash_name(const struct ktrace_read_type *type)
 {
-	return mix(mix(type->source, (uintptr_t)type->category), (uintptr_t)type->name);
+	return ktrace_hash_word(ktrace_hash_word(type->source, (uintptr_t)type->category),
+				(uintptr_t)type->name);
 }
 
 static bool same_name(const struct ktrace_read_type *a, const struct ktrace_read_type *b)
@@ -115,12 +111,15 @@ static bool same_name(const struct ktrace_read_type *a, const struct ktrace_read
 
 static __u64 hash_type(const struct ktrace_read_type *type)
 {
-	__u64 hash = mix(hash_name(type), (__u64)type->line << 32 | type->flags << 8 | type->kind);
+	__u64 hash = ktrace_hash_word(hash_name(type),
+				      (__u64)type->line << 32 | type->flags << 8 | type->kind);
 	__u32 i;
 
-	hash = mix(mix(hash, (uintptr_t)type->file), (uintptr_t)type->format);
+	hash = ktrace_hash_word(ktrace_hash_word(hash, (uintptr_t)type->file),
+				(uintptr_t)type->format);
 	for (i = 0; i < type->nr_fields; i++)
-		hash = mix(mix(hash, (uintptr_t)type->fields[i].name), type->fields[i].type);
+		hash = ktrace_hash_word(ktrace_hash_word(hash, (uintptr_t)type->fields[i].name),
+					type->fields[i].type);
 	return hash;
 }
 
@@ -281,8 +280,48 @@ struct ktrace_read_producer *ktrace_catalog_producer(struct ktrace_catalog *cata
 	return NULL;
 }
 
+const struct ktrace_read_note *ktrace_catalog_note(struct ktrace_catalog *catalog,
+						   const struct ktrace_read_note *model)
+{
+	const char *text = ktrace_catalog_string(catalog, model->text, KTRACE_READ_MAX_NOTE);
+	__u64 key = ktrace_hash_word((uintptr_t)text, (__u64)model->kind << 32 | model->pid);
+	struct ktrace_read_note *note;
+
+	for (; (note = ktrace_map_get(&catalog->notes_by_content, key)); key++) {
+		if (note->text == text && note->kind == model->kind && note->pid == model->pid)
+			return note;
+	}
+	note = malloc(sizeof(*note));
+	if (!text || !note || ktrace_array_add(&catalog->notes, note)) {
+		free(note);
+		return NULL;
+	}
+	*note = (struct ktrace_read_note){ model->kind, model->pid, text };
+	return ktrace_map_set(&catalog->notes_by_content, key, note) ? NULL : note;
+}
+
+int ktrace_catalog_break(struct ktrace_catalog *catalog, struct ktrace_read_event *event, __u64 ts,
+			 __u32 reason)
+{
+	static const struct ktrace_read_value none;
+
+	*event = (struct ktrace_read_event){
+		.ts = ts,
+		.type = ktrace_catalog_lost(catalog, KTRACE_READ_USER),
+		.values = &none,
+		.comm = "",
+		.cpu = -1,
+		.vcpu = -1,
+		.reason = reason,
+	};
+	return event->type ? 0 : -ENOMEM;
+}
+
 void ktrace_catalog_clear(struct ktrace_catalog *catalog)
 {
+	ktrace_map_clear(&catalog->notes_by_content, NULL);
+	ktrace_array_clear(&catalog->notes, free);
+	ktrace_array_clear(&catalog->files, free);
 	ktrace_map_clear(&catalog->strings, free);
 	ktrace_map_clear(&catalog->names, NULL);
 	ktrace_map_clear(&catalog->births, NULL);

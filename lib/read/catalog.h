@@ -5,11 +5,12 @@
 
 #include <ktrace/read.h>
 
-#include "common/schema.h"
-#include "common/value.h"
-#include "map.h"
+#include "common/abi/schema.h"
+#include "common/format/value.h"
+#include "util/map.h"
 
 #define KTRACE_READ_MAX_FIELDS 255
+#define KTRACE_READ_MAX_NOTE 1024
 
 struct ktrace_catalog {
 	struct ktrace_map strings;
@@ -17,8 +18,12 @@ struct ktrace_catalog {
 	struct ktrace_map types_by_content;
 	struct ktrace_array types; /* by index */
 	struct ktrace_array producers; /* by index */
-	struct ktrace_map
-		births; /* producers that several files may hold, by their moment of birth */
+	struct ktrace_map births; /* producers that several files may hold, by a key of each */
+	struct ktrace_array notes; /* in the order of their coming */
+	struct ktrace_map notes_by_content;
+	struct ktrace_array files; /* struct ktrace_set_member */
+	__u64 file_bytes; /* that have been read of them */
+	__u64 charged; /* bytes of memory that their items take */
 };
 
 /* A zeroed catalog is empty. The calls that add to one return NULL when memory runs out. */
@@ -41,6 +46,14 @@ const struct ktrace_read_type *ktrace_catalog_lost(struct ktrace_catalog *catalo
 /* A new producer like @model, whose index is ignored and whose strings may be NULL. */
 struct ktrace_read_producer *ktrace_catalog_producer(struct ktrace_catalog *catalog,
 						     const struct ktrace_read_producer *model);
+
+/* The one note like @model. An encoder of this catalog writes it to its trace. */
+const struct ktrace_read_note *ktrace_catalog_note(struct ktrace_catalog *catalog,
+						   const struct ktrace_read_note *model);
+
+/* Makes @event a break at @ts, for one of the KTRACE_READ_BREAK_ reasons. 0 or -ENOMEM. */
+int ktrace_catalog_break(struct ktrace_catalog *catalog, struct ktrace_read_event *event, __u64 ts,
+			 __u32 reason);
 
 /* A catalog's type as the formatter takes it: with its first KTRACE_MAX_FIELDS fields. */
 const struct ktrace_desc *ktrace_type_desc(const struct ktrace_read_type *type);

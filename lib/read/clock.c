@@ -4,6 +4,8 @@
 /* NTP may bend CLOCK_MONOTONIC by 500 ppm, and the rate is itself only measured. */
 #define TOLERANCE_DIVISOR 1000
 #define TOLERANCE_NS 100000
+/* The counter has run on through a suspend if it is ahead by this much, and by a 200th. */
+#define MIN_SUSPEND_NS 5000000
 #define KEPT_SAMPLES 4096UL
 
 static struct ktrace_clock_sample *samples_of(const struct ktrace_clock *clock)
@@ -93,6 +95,20 @@ bool ktrace_clock_offer(struct ktrace_clock *clock, const struct ktrace_clock_sa
 	return true;
 }
 
+__u64 ktrace_clock_lag(const struct ktrace_clock *clock, const struct ktrace_clock_sample *sample)
+{
+	const struct ktrace_clock_sample *last;
+	unsigned __int128 ns;
+
+	if (!count_of(clock) || !clock->rate)
+		return 0;
+	last = &samples_of(clock)[count_of(clock) - 1];
+	if (sample->monotonic <= last->monotonic || sample->counter >= last->counter)
+		return 0;
+	ns = sample->monotonic - last->monotonic;
+	return last->counter + (__u64)((ns << KTRACE_CLOCK_SHIFT) / clock->rate) - sample->counter;
+}
+
 void ktrace_clock_trim(struct ktrace_clock *clock, __u64 monotonic)
 {
 	size_t bytes = KEPT_SAMPLES * sizeof(struct ktrace_clock_sample);
@@ -117,6 +133,27 @@ static __u64 scale(__u64 ticks, __u64 rate)
 	return ns > INT64_MAX ? INT64_MAX : (__u64)ns;
 }
 
+static bool spans_suspend(const struct ktrace_clock *clock, const struct ktrace_clock_sample *from)
+{
+	__u64 awake = from[1].monotonic - from->monotonic;
+
+	return scale(from[1].counter - from->counter, clock->rate) >
+	       awake + awake / 200 + MIN_SUSPEND_NS;
+}
+
+static __u64 find_around_suspend(struct ktrace_clock *clock, const struct ktrace_clock_sample *from,
+				 __u64 counter)
+{
+	__u64 awake = from[1].monotonic - from->monotonic;
+	__u64 since_first = scale(counter - from->counter, clock->rate);
+	__u64 until_second = scale(from[1].counter - counter, clock->rate);
+
+	if (until_second > awake)
+		return from->monotonic + ktrace_min(since_first, awake);
+	clock->has_guessed |= since_first <= awake;
+	return from[1].monotonic - until_second;
+}
+
 __u64 ktrace_clock_find(struct ktrace_clock *clock, __u64 counter)
 {
 	const struct ktrace_clock_sample *samples = samples_of(clock), *from;
@@ -129,6 +166,8 @@ __u64 ktrace_clock_find(struct ktrace_clock *clock, __u64 counter)
 		return samples->monotonic -
 		       ktrace_min(scale(samples->counter - counter, rate), samples->monotonic);
 	from = &samples[at - 1];
+	if (at < count_of(clock) && spans_suspend(clock, from))
+		return find_around_suspend(clock, from, counter);
 	if (at < count_of(clock)) {
 		rate = ktrace_clock_rate(from, from + 1);
 		clock->line.counter = from->counter;

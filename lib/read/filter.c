@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
-#include "common/glob.h"
+#include "common/abi/glob.h"
 #include "common/rules_text.h"
 #include "filter.h"
 
@@ -21,16 +21,33 @@ int ktrace_filter_set_rules(struct ktrace_filter *filter, const char *rules)
 	return ktrace_rules_parse(&filter->rules, &scanner, &head);
 }
 
+static bool rule_matches(const struct ktrace_rule *rule, const struct ktrace_read_type *type)
+{
+	struct ktrace_pattern pattern;
+
+	ktrace_pattern_split(&pattern, ktrace_rule_pattern(rule));
+	return ktrace_pattern_match(&pattern, type->category, type->name, type->file);
+}
+
+bool ktrace_filter_rule_is_used(const struct ktrace_rule *rule,
+				const struct ktrace_catalog *catalog)
+{
+	size_t i;
+
+	for (i = 0; i < catalog->types.count; i++) {
+		if (rule_matches(rule, catalog->types.items[i]))
+			return true;
+	}
+	return false;
+}
+
 static bool rules_pass(const struct ktrace_rules *rules, const struct ktrace_read_type *type)
 {
 	const struct ktrace_rule *rule = rules->data;
 	bool passes = !(rule->flags & KTRACE_RULE_ENABLE);
 
 	ktrace_rules_for_each(rule, rules) {
-		struct ktrace_pattern pattern;
-
-		ktrace_pattern_split(&pattern, ktrace_rule_pattern(rule));
-		if (ktrace_pattern_match(&pattern, type->category, type->name, type->file))
+		if (rule_matches(rule, type))
 			passes = rule->flags & KTRACE_RULE_ENABLE;
 	}
 	return passes || type->kind == KTRACE_READ_LOST;
@@ -76,6 +93,8 @@ static bool process_passes(struct ktrace_filter *filter, const struct ktrace_rea
 		if (verdict == &yes)
 			ktrace_map_set(&filter->descendants, producer->pid, verdict);
 	}
+	if (event->type->source == KTRACE_READ_GUEST)
+		return verdict == &yes || ktrace_map_get(&filter->descendants, producer->pid);
 	return verdict == &yes || ktrace_pids_have(filter->pids, filter->nr_pids, event->pid);
 }
 

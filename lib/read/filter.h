@@ -3,8 +3,8 @@
 #ifndef KTRACE_READ_FILTER_H
 #define KTRACE_READ_FILTER_H
 
-#include "common/rules.h"
 #include "catalog.h"
+#include "common/abi/rules.h"
 
 /* Zeroed, it passes everything. It serves the events of one catalog. */
 struct ktrace_filter {
@@ -19,6 +19,9 @@ struct ktrace_filter {
 /* Returns an error for ktrace_rules_strerror(). */
 int ktrace_filter_set_rules(struct ktrace_filter *filter, const char *rules);
 bool ktrace_filter_judge(struct ktrace_filter *filter, const struct ktrace_read_event *event);
+/* Whether @rule matches any of @catalog's types. */
+bool ktrace_filter_rule_is_used(const struct ktrace_rule *rule,
+				const struct ktrace_catalog *catalog);
 void ktrace_filter_clear(struct ktrace_filter *filter);
 
 static inline bool ktrace_filter_passes(struct ktrace_filter *filter,

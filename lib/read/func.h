@@ -30,12 +30,11 @@ const struct ktrace_read_type *ktrace_functions_type(struct ktrace_functions *fu
 						     const struct ktrace_function_record *record);
 void ktrace_functions_clear(struct ktrace_functions *functions);
 
-/* The same, or NULL if this is the first such record. */
-static inline const struct ktrace_read_type *ktrace_functions_known(
-	const struct ktrace_functions *functions, const struct ktrace_read_type *site,
-	__u64 address)
+/* The types that have been made for @site so far, by function word. */
+static inline const struct ktrace_map *ktrace_functions_types(
+	const struct ktrace_functions *functions, const struct ktrace_read_type *site)
 {
-	return ktrace_map_get(&functions->types[site->kind == KTRACE_READ_END], address);
+	return &functions->types[site->kind == KTRACE_READ_END];
 }
 
 #endif

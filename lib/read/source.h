@@ -22,8 +22,9 @@ struct ktrace_input {
 	__u8 head[KTRACE_INPUT_HEAD]; /* the first bytes, which have been read from .fd already */
 };
 
-#define KTRACE_SOURCE_ECHOES (1U << 0) /* it may set .echo */
+#define KTRACE_SOURCE_TRACEFS_COPIES (1U << 0) /* it may set .copy_key */
 #define KTRACE_SOURCE_TIDS_ONLY (1U << 1) /* a pid that equals the tid stands for an unknown one */
+#define KTRACE_SOURCE_GUEST (1U << 2) /* it was recorded inside a VM */
 
 /* The first member of a source's own state. */
 struct ktrace_source {
@@ -37,6 +38,12 @@ struct ktrace_source {
 	 * ignored: an end closes its thread's innermost span of that name, and those inside it.
 	 */
 	int (*next)(struct ktrace_source *source, struct ktrace_read_event **event);
+	/*
+	 * NULL, or a quicker way to the events that come next, as far as they are one thread's calls
+	 * and returns without values, in time order from @since on. Returns how many it has given.
+	 */
+	__u32 (*next_calls)(struct ktrace_source *source, __u64 since,
+			    struct ktrace_read_event *events, __u32 room);
 	void (*wait)(struct ktrace_source *source); /* only if .next can return -EAGAIN */
 	void (*close)(struct ktrace_source *source);
 	__u64 done; /* of .total, in any unit, for progress */
@@ -46,7 +53,7 @@ struct ktrace_source {
 	const char *clock; /* what the times are on, if not CLOCK_MONOTONIC: "realtime", "local" */
 	struct ktrace_clock *counter; /* its samples of the machine's counter */
 	__u32 flags; /* KTRACE_SOURCE_* */
-	__u64 echo; /* if the last event came through tracefs, its ktrace_echo_key() */
+	__u64 copy_key; /* if the last event came through tracefs, its ktrace_tracefs_copy_key() */
 };
 
 struct ktrace_source_kind {
@@ -61,6 +68,11 @@ struct ktrace_catalog *ktrace_reader_catalog(struct ktrace_reader *reader);
 /* A source may skip what the filters would drop, but need not. */
 const struct ktrace_read_options *ktrace_reader_options(const struct ktrace_reader *reader);
 const char *ktrace_reader_setting(const struct ktrace_reader *reader, const char *key);
+/* Steps through the settings whose keys start with @prefix; *@at starts as 0. False at the end. */
+bool ktrace_reader_next_setting(const struct ktrace_reader *reader, const char *prefix, size_t *at,
+				const char **key, const char **value);
+/* Whether .instance, .pids and .where choose what no input has as an event: a whole request. */
+bool ktrace_reader_chooses(struct ktrace_reader *reader, const struct ktrace_read_event *made_up);
 bool ktrace_reader_is_stopped(const struct ktrace_reader *reader);
 /* Says that an input was still being recorded at @ts, with or without events; and the latest such. */
 void ktrace_reader_extend(struct ktrace_reader *reader, __u64 ts);
@@ -73,5 +85,12 @@ int ktrace_reader_fail(struct ktrace_reader *reader, int error, const char *form
 	__attribute__((format(printf, 3, 4)));
 void ktrace_reader_warn(struct ktrace_reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* For a warning that an input is cut or damaged, so that nobody can count all that it lacks. */
+#define ktrace_reader_warn_of_damage(reader, ...) \
+	(ktrace_reader_set_damaged(reader), ktrace_reader_warn(reader, __VA_ARGS__))
+void ktrace_reader_set_damaged(struct ktrace_reader *reader);
+bool ktrace_reader_is_damaged(const struct ktrace_reader *reader);
+/* ktrace_reader_warn() as a callback, whose context is the reader. */
+void ktrace_reader_warn_callback(void *reader, const char *message);
 
 #endif

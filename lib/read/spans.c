@@ -230,12 +230,13 @@ static __u64 stack_key(__u32 scope, const struct ktrace_read_event *event)
 	return (__u64)scope << 32 | event->tid;
 }
 
-static inline void pair_nested(struct ktrace_spans *spans, struct ktrace_read_event *event)
+static inline void pair_nested(struct ktrace_spans *spans, struct ktrace_span_stack *stack,
+			       struct ktrace_read_event *event)
 {
 	if (event->type->kind == KTRACE_READ_BEGIN)
-		begin_nested(spans, spans->last_stack, event);
+		begin_nested(spans, stack, event);
 	else
-		end_nested(spans, spans->last_stack, event);
+		end_nested(spans, stack, event);
 }
 
 /* Kept apart, so that the path of one thread's calls saves no registers. */
@@ -251,7 +252,7 @@ __attribute__((noinline)) static int pair_slowly(struct ktrace_spans *spans, __u
 		spans->last_key = stack_key(scope, event);
 		if (!stack || (begins && stack->count == stack->room && make_stack_room(stack)))
 			return -ENOMEM;
-		pair_nested(spans, event);
+		pair_nested(spans, stack, event);
 		return 0;
 	}
 	if (2 * spans->count >= spans->room && make_room(spans))
@@ -265,13 +266,50 @@ __attribute__((noinline)) static int pair_slowly(struct ktrace_spans *spans, __u
 
 int ktrace_spans_pair(struct ktrace_spans *spans, __u32 scope, struct ktrace_read_event *event)
 {
-	const struct ktrace_span_stack *stack = spans->last_stack;
+	struct ktrace_span_stack *stack = spans->last_stack;
 
 	if (!(event->type->flags & KTRACE_READ_TYPE_NESTED) || !stack ||
 	    spans->last_key != stack_key(scope, event) || stack->count == stack->room)
 		return pair_slowly(spans, scope, event);
-	pair_nested(spans, event);
+	pair_nested(spans, stack, event);
 	return 0;
+}
+
+int ktrace_spans_pair_calls(struct ktrace_spans *spans, __u32 scope,
+			    struct ktrace_read_event *events, __u32 count)
+{
+	struct ktrace_read_event *event = events, *end = events + count;
+
+	while (event < end) {
+		struct ktrace_span_stack stack;
+
+		if (pair_slowly(spans, scope, event++))
+			return -ENOMEM;
+		stack = *spans->last_stack;
+		for (; event < end && stack.count < stack.room; event++)
+			pair_nested(spans, &stack, event);
+		*spans->last_stack = stack;
+	}
+	return 0;
+}
+
+void ktrace_spans_lose(struct ktrace_spans *spans, __u32 scope,
+		       const struct ktrace_read_event *loss)
+{
+	size_t i;
+
+	/* These drop a call together with its return. */
+	if (loss->reason == KTRACE_READ_LOSS_RATE_CAP || loss->reason == KTRACE_READ_LOSS_NO_RING)
+		return;
+	for (i = 0; i < spans->stacks.room; i++) {
+		const struct ktrace_map_slot *slot = &spans->stacks.slots[i];
+		struct ktrace_span_stack *stack = slot->value;
+
+		if (stack && (slot->key >> 32 == scope || ktrace_read_is_break(loss))) {
+			stack->count = 0;
+			stack->forgotten = 0;
+		}
+	}
 }
 
 void ktrace_spans_clear(struct ktrace_spans *spans)

@@ -30,6 +30,12 @@ struct ktrace_spans {
 
 /* Replaces the source's .span in a begin or an end. Keys are distinct within one @scope. */
 int ktrace_spans_pair(struct ktrace_spans *spans, __u32 scope, struct ktrace_read_event *event);
+/* The same for calls and returns of one thread. */
+int ktrace_spans_pair_calls(struct ktrace_spans *spans, __u32 scope,
+			    struct ktrace_read_event *events, __u32 count);
+/* After a loss or a break, a return may be that of a later call: forgets the calls that are open. */
+void ktrace_spans_lose(struct ktrace_spans *spans, __u32 scope,
+		       const struct ktrace_read_event *loss);
 void ktrace_spans_clear(struct ktrace_spans *spans);
 
 #endif

@@ -26,7 +26,7 @@ ifneq ($(filter lint-%,$(MAKECMDGOALS)),)
 C_FILES := $(call lint_files,*.c *.h *.cc)
 PYTHON_FILES := $(call lint_files,*.py)
 SHELL_FILES := $(call lint_files,*.sh) \
-	$(filter $(LINT_ROOTS) $(LINT_ROOTS:%=%/%),.ci/run selftests/guest/init)
+	$(filter $(LINT_ROOTS) $(LINT_ROOTS:%=%/%),.ci/run selftests/guest/init selftests/nested/init)
 KMOD_FILES := $(filter kmod/%,$(C_FILES))
 KMOD_TOUCHED := $(and $(wildcard kmod/Kbuild),$(filter $(KMOD_SOURCES),$(C_FILES)))
 checked = $(2:%=$(O)/lint/$1/%.ok)
@@ -53,9 +53,11 @@ $(O)/lint/checkpatch/%.ok: %
 		--show-types --file $<)
 
 # A folder's Python files import one another, so each folder is checked as a whole.
+PYTHON_IMPORTS := selftests/guest:selftests/nested:selftests/disk:selftests/timeline:tools/ktrace-gen
 TYPED_DIRS := $(sort $(dir $(filter-out %_test.py,$(PYTHON_FILES))))
 $(O)/lint/mypy/%.ok: $$(filter-out $$(PERCENT)_test.py,$$(wildcard $$*/*.py))
-	$(call check,MYPY,mypy --strict --no-error-summary --cache-dir $(@:.ok=.cache) $^)
+	$(call check,MYPY,MYPYPATH=$(PYTHON_IMPORTS) \
+		mypy --strict --no-error-summary --cache-dir $(@:.ok=.cache) $^)
 PERCENT := %
 
 # sparse and modpost only warn, so any output at all is a failure.
@@ -72,7 +74,9 @@ LINT_SOURCES := $(filter-out %.h,$(C_FILES)) \
 lint-objects: $$(filter $(call object_names,$(LINT_SOURCES)) $$(LINT_SHARED),$$(OBJECTS))
 	@:
 
-.PHONY: lint-gcc lint-clang
+.PHONY: lint-includes lint-gcc lint-clang
+lint-includes:
+	$(Q)python3 tools/lint/includes.py
 lint-gcc:
 	$(Q)$(MAKE) lint-objects O=$(O)/lint/gcc CC=gcc CXX=g++ WERROR=1 \
 		LINT_SHARED='$(patsubst %,$(O)/lint/gcc/obj-shared/%.o,\
@@ -84,7 +88,7 @@ lint-clang:
 lint-all: $(call checked,format,$(C_FILES)) $(call checked,shellcheck,$(SHELL_FILES)) \
 	$(call checked,flake8,$(PYTHON_FILES)) $(call checked,mypy,$(TYPED_DIRS:/=)) \
 	$(call checked,checkpatch,$(KMOD_FILES)) $(call checked,kmod,$(if $(KMOD_TOUCHED),$(KERNELS))) \
-	lint-gcc lint-clang $$(LINT_TARGETS)
+	lint-includes lint-gcc lint-clang $$(LINT_TARGETS)
 	@echo 'lint: passed'
 
 endif

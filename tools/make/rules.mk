@@ -34,6 +34,12 @@ CACHE := $(or $(KTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ktrace)
 BASE_FLAGS := -D_GNU_SOURCE -DKTRACE_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi -Ilib \
 	-pthread -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
 
+# $(call buildable,TARGETS): those that this compiler can build.
+buildable = $1
+ifneq ($(filter musl-gcc musl-clang,$(notdir $(CC))),)
+include tools/make/musl.mk
+endif
+
 ifeq ($(V),1)
 Q :=
 say = @:
@@ -89,7 +95,7 @@ $(if $(CHECK_SOURCE),$(Q)$(if $(filter %.S,$<),:,$(CHECK_SOURCE) $< -- $2))
 endef
 
 define compile_rule
-$(O)/$1/%.o: %.$2 $(COMPILE_STAMP) $(CHECK_CONFIG) $$$$(call fragments,$$$$*)
+$(O)/$1/%.o: %.$2 $(COMPILE_STAMP) $(CHECK_CONFIG) $$$$(call fragments,$$$$*) | $(COMPILE_NEEDS)
 	$$(call compile,$3,$$($4) $5)
 endef
 $(eval $(call compile_rule,obj,c,CC,c_flags))

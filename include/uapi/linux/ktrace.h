@@ -65,7 +65,8 @@ struct ktrace_block {
 struct ktrace_head {
 	__u64 commit; /* writer: its last store publishes a record */
 	__u32 claim; /* spare rings: the writer's tid, or 0. The owner frees a dead thread's. */
-	__u32 reserved[13];
+	__u32 reserved[11];
+	__u64 time; /* spare rings: of the last record, or earlier; only writers use it */
 };
 
 /* A claim whose tid means nothing to the owner, which must then leave it alone. */
@@ -218,6 +219,27 @@ struct ktrace_rule {
 	__u64 stamp; /* CLOCK_MONOTONIC ns when it was given; 0 for a program's start-up rules */
 };
 
+/*
+ * Rate caps
+ *
+ * A tool's rule with the pattern KTRACE_CAP_PREFIX "N:PATTERN" switches nothing. It caps each event that
+ * PATTERN matches at N records a second, or with 0 lifts the cap. It follows a plain rule for PATTERN,
+ * and a later rule that replaces that one replaces it too. Nobody can type the prefix, and to a program
+ * or a module from before caps this is a rule that matches no event.
+ *
+ * The owner or the tool stores an event's rate, and then its state.
+ */
+#define KTRACE_CAP_PREFIX "\trate="
+#define KTRACE_MAX_RATE 1000000000
+#define KTRACE_STATE_ON 0x01
+#define KTRACE_STATE_CAPPED 0x81 /* on, and negative as a signed byte */
+
+struct ktrace_cap {
+	__u32 rate; /* owner, tool: 0 for no cap. It is kept while the event is off. */
+	__u32 reserved;
+	__u64 due; /* writer: CLOCK_MONOTONIC ns by which the rate pays for all records so far */
+};
+
 /* Rules follow. Readers retry while .sequence is odd or has changed. */
 struct ktrace_rule_list {
 	__u32 sequence;
@@ -234,7 +256,7 @@ enum ktrace_area_id {
 	KTRACE_AREA_OWN_RULES, /* owner: a ktrace_rule_list that the program asked for */
 	KTRACE_AREA_TOOL_RULES, /* tool: a ktrace_rule_list of the tools' rules that apply here */
 	KTRACE_AREA_OBJECTS, /* writer: loaded objects, for function tracing */
-	KTRACE_AREA_FILTERS, /* tool, through pwrite: reserved */
+	KTRACE_AREA_FILTERS, /* struct ktrace_cap by event ID; tools may pwrite here */
 	KTRACE_AREA_HEADS, /* struct ktrace_head by ring */
 	KTRACE_AREA_CPU_RINGS, /* writer */
 	KTRACE_AREA_SPARE_RINGS, /* writer */
@@ -296,6 +318,7 @@ struct ktrace_producer_info {
 #define KTRACE_NOTICE_SEALED (1U << 0)
 #define KTRACE_NOTICE_FD_LOST (1U << 1) /* it closed the descriptor: no more calls */
 #define KTRACE_NOTICE_IDENTITIES_FULL (1U << 2)
+#define KTRACE_NOTICE_HEEDS_CAPS (1U << 3) /* it attached with a libktrace that knows rate caps */
 
 struct ktrace_header {
 	__u64 magic; /* owner, once: this and all down to .info */
@@ -304,8 +327,10 @@ struct ktrace_header {
 	__u8 boot_id[16]; /* files only: which boot the clocks belong to */
 	__u64 start_times[1 + KTRACE_MAX_ANCESTORS]; /* files only: of .pid, then each ancestor */
 	struct ktrace_producer_info info;
-	__u64 reserved0[11]; /* keeps .listen's cache line apart from what changes */
+	__u64 reserved0[9]; /* keeps .listen's cache line apart from what changes */
 
+	__u64 capped; /* writer: records that rate caps held back */
+	__u64 capped_time; /* writer: the last such record's time */
 	__u32 nr_events; /* owner: IDs handed out, from KTRACE_ID_FIRST on */
 	__u32 schema_bytes; /* owner */
 	__u32 refused_events; /* writer: sites that got no ID */
@@ -325,8 +350,13 @@ struct ktrace_header {
 /*
  * Calls
  *
- * Every struct starts with its size. The module takes a longer one if the tail is zero, and refuses
- * unknown flags. Pointers are passed as __u64.
+ * Every struct starts with its size. The module takes a longer one if the tail is zero, takes an
+ * older and shorter one as if its tail were zero, and refuses unknown flags. Pointers are passed as
+ * __u64.
+ *
+ * On a device that was opened write-only, all but KTRACE_IOC_ATTACH and KTRACE_IOC_NARROW fail with
+ * EACCES. KTRACE_IOC_NARROW takes no argument, and returns a new descriptor of the device that is
+ * write-only and close-on-exec.
  */
 #define KTRACE_IOC_TYPE 0xb9
 
@@ -362,8 +392,11 @@ struct ktrace_open_args {
 
 /*
  * On the device: adds rules for the caller's producers, present and future; for everybody's, with
- * CAP_PERFMON. The module stamps them. With .pid or .producer they apply only to the producers that
- * this process or its descendants attached, and to this producer.
+ * CAP_PERFMON. They reach only producers that the caller may read, and a reset drops only the rules
+ * of callers who see no more than this one.
+ *
+ * The module stamps the rules. With .pid or .producer they apply only to the producers that this
+ * process or its descendants attached, and to this producer.
  */
 #define KTRACE_RULES_LEASE (1U << 0) /* they end when this descriptor is closed */
 #define KTRACE_RULES_RESET (1U << 1) /* first drop the unleased rules: .pid's, or else all */
@@ -404,9 +437,28 @@ struct ktrace_status_args {
 };
 
 /*
+ * On the device: the next program that a recording would miss, because its attach was refused or its
+ * dead producer was evicted. The module numbers these from 1, remembers the last KTRACE_MAX_MISSED,
+ * and raises POLLIN for each. Those that the caller could not have read are passed over. To start
+ * from now, first call with a .serial of ~0.
+ */
+#define KTRACE_MAX_MISSED 1024
+
+struct ktrace_missed_args {
+	__u32 size;
+	__u32 flags;
+	__u64 serial; /* in: the last that the caller knows; out: what to pass next time */
+	__u64 forgotten; /* out: how many, of any user, were skipped as no longer remembered */
+	__s32 error; /* out: 0 if there is no more, -ESTALE if evicted, else the attach's errno */
+	__u32 reserved;
+	struct ktrace_producer_info info; /* out: after a refusal, .id and .layout are zero */
+};
+
+/*
  * On a producer's descriptor, through KTRACE_IOC_CALL or through write(fd, call, 0), which passes
  * seccomp filters that list ioctls and writes nothing if the number now names another file. Either
- * returns 0 once the module has stored .result and .ack.
+ * returns 0 once the module has stored .result and .ack. The write fails with EBADF in a process that
+ * does not map the producer.
  */
 enum ktrace_call_op {
 	KTRACE_CALL_THREAD = 1,
@@ -477,5 +529,7 @@ struct ktrace_call_text {
 #define KTRACE_IOC_FORGET _IOWR(KTRACE_IOC_TYPE, 0x44, __u32)
 #define KTRACE_IOC_STATUS _IOWR(KTRACE_IOC_TYPE, 0x45, __u32)
 #define KTRACE_IOC_CALL _IOWR(KTRACE_IOC_TYPE, 0x46, __u32)
+#define KTRACE_IOC_MISSED _IOWR(KTRACE_IOC_TYPE, 0x47, __u32)
+#define KTRACE_IOC_NARROW _IO(KTRACE_IOC_TYPE, 0x48)
 
 #endif /* _UAPI_LINUX_KTRACE_H */

@@ -8,7 +8,7 @@
 #include "names.h"
 
 /* One ring's reader. */
-struct lane {
+struct cursor {
 	struct ktrace_ring_cursor cursor;
 	struct ktrace_guest_head head; /* as last read */
 	__u64 sequence; /* of the next record */
@@ -33,8 +33,8 @@ struct ktrace_guest_buffer {
 	__u64 size; /* as much of the buffer as the file has, in whole pages */
 	__u64 strays; /* reported so far */
 	__u64 copies;
-	struct lane *filling;
-	struct lane *lanes[]; /* each made when it is first needed */
+	struct cursor *filling;
+	struct cursor *cursors[]; /* each made when it is first needed */
 };
 
 static bool is_cut(const struct ktrace_guest_buffer *buffer)
@@ -63,13 +63,13 @@ static void read_ring(struct ktrace_ring_reader *reader, void *to, size_t size, 
 static int take_piece(struct ktrace_ring_reader *reader, struct ktrace_item_piece *piece,
 		      const __u64 *words)
 {
-	struct lane *lane = ((struct ktrace_guest_buffer *)reader)->filling;
+	struct cursor *cursor = ((struct ktrace_guest_buffer *)reader)->filling;
 
-	lane->at = words - lane->words;
-	lane->end = lane->at + piece->words;
-	lane->left = piece->count;
-	lane->sequence = piece->sequence;
-	lane->lost = piece->lost;
+	cursor->at = words - cursor->words;
+	cursor->end = cursor->at + piece->words;
+	cursor->left = piece->count;
+	cursor->sequence = piece->sequence;
+	cursor->lost = piece->lost;
 	return 1;
 }
 
@@ -101,7 +101,7 @@ int ktrace_guest_buffer_open_at(struct ktrace_guest_buffer **opened, struct ktra
 		return -errno;
 	if ((__u64)status.st_size < offset + ktrace_guest_index_offset(&header))
 		return -EBADMSG;
-	buffer = lost_type ? calloc(1, sizeof(*buffer) + header.cpus * sizeof(struct lane *)) :
+	buffer = lost_type ? calloc(1, sizeof(*buffer) + header.cpus * sizeof(struct cursor *)) :
 			     NULL;
 	if (!buffer)
 		return -ENOMEM;
@@ -132,7 +132,7 @@ void ktrace_guest_buffer_close(struct ktrace_guest_buffer *buffer)
 	if (!buffer)
 		return;
 	for (__u32 i = 0; i < buffer->header.cpus; i++)
-		free(buffer->lanes[i]);
+		free(buffer->cursors[i]);
 	ktrace_guest_names_clear(&buffer->names);
 	free(buffer);
 }
@@ -172,36 +172,36 @@ const char *ktrace_guest_buffer_damage(const struct ktrace_guest_buffer *buffer)
 /* Returns whether the ring had anything new. */
 static bool refill(struct ktrace_guest_buffer *buffer, __u32 ring)
 {
-	struct lane *lane = buffer->lanes[ring];
+	struct cursor *cursor = buffer->cursors[ring];
 
-	read_at(buffer, &lane->head, sizeof(lane->head),
-		sizeof(buffer->header) + ring * sizeof(lane->head));
+	read_at(buffer, &cursor->head, sizeof(cursor->head),
+		sizeof(buffer->header) + ring * sizeof(cursor->head));
 	if (ktrace_layout_ring_offset(&buffer->layout, ring) >= buffer->size)
 		return false;
 	buffer->copies++;
-	buffer->filling = lane;
-	buffer->reader.buffer = lane->words;
-	return ktrace_ring_copy(&buffer->reader, ring, &lane->cursor, lane->head.commit);
+	buffer->filling = cursor;
+	buffer->reader.buffer = cursor->words;
+	return ktrace_ring_copy(&buffer->reader, ring, &cursor->cursor, cursor->head.commit);
 }
 
 /* The size of the next record, or 0 if there is none that fits. */
-static __u32 next_size(const struct lane *lane)
+static __u32 next_size(const struct cursor *cursor)
 {
-	__u32 size = lane->left && lane->at < lane->end ?
-			     KTRACE_RECORD_WORDS(lane->words[lane->at]) :
+	__u32 size = cursor->left && cursor->at < cursor->end ?
+			     KTRACE_RECORD_WORDS(cursor->words[cursor->at]) :
 			     0;
 
-	return size >= 2 && size <= lane->end - lane->at ? size : 0;
+	return size >= 2 && size <= cursor->end - cursor->at ? size : 0;
 }
 
-static int report_loss(const struct ktrace_guest_buffer *buffer, struct lane *lane, __u64 count)
+static int report_loss(const struct ktrace_guest_buffer *buffer, struct cursor *cursor, __u64 count)
 {
-	if (next_size(lane))
-		lane->time = lane->words[lane->at + 1];
-	lane->event = (struct ktrace_read_event){ .ts = lane->time,
-						  .type = buffer->lost_type,
-						  .values = lane->values,
-						  .count = ktrace_min(count, INT64_MAX) };
+	if (next_size(cursor))
+		cursor->time = cursor->words[cursor->at + 1];
+	cursor->event = (struct ktrace_read_event){ .ts = cursor->time,
+						    .type = buffer->lost_type,
+						    .values = cursor->values,
+						    .count = ktrace_min(count, INT64_MAX) };
 	return 1;
 }
 
@@ -214,7 +214,7 @@ static __u64 take_growth(__u64 *reported, __u64 total)
 	return growth;
 }
 
-static int decode(struct ktrace_guest_buffer *buffer, struct lane *lane, const __u64 *record)
+static int decode(struct ktrace_guest_buffer *buffer, struct cursor *cursor, const __u64 *record)
 {
 	__u32 id = KTRACE_RECORD_EVENT(*record), count = KTRACE_RECORD_WORDS(*record) - 2;
 	const struct ktrace_read_type *type;
@@ -230,66 +230,66 @@ static int decode(struct ktrace_guest_buffer *buffer, struct lane *lane, const _
 	if (error || type->nr_fields > count)
 		return error ?: -EBADMSG;
 	for (__u32 i = 0; i < type->nr_fields; i++)
-		lane->values[i] = (struct ktrace_read_value){ .u = record[2 + i] };
-	lane->time = record[1];
-	lane->event = (struct ktrace_read_event){ .ts = lane->time,
-						  .type = type,
-						  .values = lane->values,
-						  .tid = KTRACE_RECORD_TID(*record) };
+		cursor->values[i] = (struct ktrace_read_value){ .u = record[2 + i] };
+	cursor->time = record[1];
+	cursor->event = (struct ktrace_read_event){ .ts = cursor->time,
+						    .type = type,
+						    .values = cursor->values,
+						    .tid = KTRACE_RECORD_TID(*record) };
 	return 1;
 }
 
-static int next_record(struct ktrace_guest_buffer *buffer, struct lane *lane)
+static int next_record(struct ktrace_guest_buffer *buffer, struct cursor *cursor)
 {
-	__u32 size = next_size(lane), count = size ? 1 : lane->left;
-	int result = size ? decode(buffer, lane, lane->words + lane->at) : -EBADMSG;
+	__u32 size = next_size(cursor), count = size ? 1 : cursor->left;
+	int result = size ? decode(buffer, cursor, cursor->words + cursor->at) : -EBADMSG;
 
-	lane->at += size;
-	lane->left -= count;
-	lane->sequence += count;
-	lane->accounted += count;
+	cursor->at += size;
+	cursor->left -= count;
+	cursor->sequence += count;
+	cursor->accounted += count;
 	if (result != -EBADMSG)
 		return result;
 	buffer->reader.damaged = true;
-	return report_loss(buffer, lane, count);
+	return report_loss(buffer, cursor, count);
 }
 
 /* Losses that no later record shows. Those of CPUs without a ring go to the first. */
 static int report_rest(struct ktrace_guest_buffer *buffer, __u32 ring)
 {
-	struct lane *lane = buffer->lanes[ring];
-	__u64 count = take_growth(&lane->dropped, lane->head.dropped), strays;
+	struct cursor *cursor = buffer->cursors[ring];
+	__u64 count = take_growth(&cursor->dropped, cursor->head.dropped), strays;
 
 	if (is_cut(buffer))
-		count += take_growth(&lane->accounted, lane->head.records);
+		count += take_growth(&cursor->accounted, cursor->head.records);
 	if (!ring) {
 		read_at(buffer, &strays, sizeof(strays),
 			offsetof(struct ktrace_guest_header, strays));
 		count += take_growth(&buffer->strays, strays);
 	}
-	return count ? report_loss(buffer, lane, count) : 0;
+	return count ? report_loss(buffer, cursor, count) : 0;
 }
 
 int ktrace_guest_buffer_next(struct ktrace_guest_buffer *buffer, __u32 ring,
 			     struct ktrace_read_event **event)
 {
-	struct lane *lane = buffer->lanes[ring];
+	struct cursor *cursor = buffer->cursors[ring];
 	__u64 lost;
 
-	if (!lane) {
-		lane = calloc(1, sizeof(*lane));
-		if (!lane)
+	if (!cursor) {
+		cursor = calloc(1, sizeof(*cursor));
+		if (!cursor)
 			return -ENOMEM;
-		lane->time = buffer->header.started;
-		buffer->lanes[ring] = lane;
+		cursor->time = buffer->header.started;
+		buffer->cursors[ring] = cursor;
 	}
-	*event = &lane->event;
-	if (!lane->left && !refill(buffer, ring))
+	*event = &cursor->event;
+	if (!cursor->left && !refill(buffer, ring))
 		return report_rest(buffer, ring);
-	lost = lane->lost;
-	lane->accounted += lost;
-	lane->lost = 0;
-	if (!lost && lane->sequence >= lane->head.dropped_after)
-		lost = take_growth(&lane->dropped, lane->head.dropped);
-	return lost ? report_loss(buffer, lane, lost) : next_record(buffer, lane);
+	lost = cursor->lost;
+	cursor->accounted += lost;
+	cursor->lost = 0;
+	if (!lost && cursor->sequence >= cursor->head.dropped_after)
+		lost = take_growth(&cursor->dropped, cursor->head.dropped);
+	return lost ? report_loss(buffer, cursor, lost) : next_record(buffer, cursor);
 }

@@ -7,7 +7,7 @@
 #ifndef KTRACE_READ_GUEST_BUFFER_H
 #define KTRACE_READ_GUEST_BUFFER_H
 
-#include "../catalog.h"
+#include "read/catalog.h"
 
 struct ktrace_guest_buffer;
 

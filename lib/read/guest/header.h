@@ -3,7 +3,7 @@
 #ifndef KTRACE_READ_GUEST_HEADER_H
 #define KTRACE_READ_GUEST_HEADER_H
 
-#include "common/base.h"
+#include "common/abi/base.h"
 #include "common/guest_buffer.h"
 
 /* What cannot be read comes as zeros. */

@@ -3,8 +3,8 @@
 #ifndef KTRACE_READ_GUEST_NAMES_H
 #define KTRACE_READ_GUEST_NAMES_H
 
-#include "../catalog.h"
 #include "header.h"
+#include "read/catalog.h"
 
 /* The caller sets the first four members, and zeroes the rest. */
 struct ktrace_guest_names {

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include <sched.h>
+#include <stdio.h>
 
 #include "decoder.h"
+#include "entries.h"
+#include "symbolic.h"
 
-/* Every kernel starts a record with a 16-bit ID, two bytes of flags and a 32-bit tid. */
-#define COMMON_SIZE 8
-#define COMMON_TID_OFFSET 4
 #define MAX_COMM 16
+#define MAX_NAMED 4 /* addresses in one event */
+#define MAX_OWN_FIELDS (KTRACE_READ_MAX_FIELDS - MAX_NAMED - 1)
+
+/* The kernel's enum trace_flag_type. */
+#define FLAG_HARDIRQ 0x08
+#define FLAG_SOFTIRQ 0x10
+#define FLAG_NMI 0x40
 
 enum role {
 	ROLE_NONE,
@@ -15,6 +22,8 @@ enum role {
 	ROLE_SCHED_SWITCH,
 	ROLE_NEW_TASK,
 	ROLE_RENAME,
+	ROLE_PRINTK,
+	ROLE_PUTS,
 };
 
 static const struct {
@@ -30,122 +39,129 @@ static const struct {
 	{ "sched", "sched_switch", ROLE_SCHED_SWITCH, false },
 	{ "task", "task_newtask", ROLE_NEW_TASK, false },
 	{ "task", "task_rename", ROLE_RENAME, false },
+	{ "ftrace", "bprint", ROLE_PRINTK, false },
+	{ "ftrace", "bputs", ROLE_PUTS, false },
 };
 
+/* An event's values are its record's fields, then the names of addresses, and then its reason's. */
 struct layout {
-	struct tep_event *format;
+	const struct ktrace_kernel_format *format;
 	const struct ktrace_read_type *type;
-	const struct tep_print_arg *reason; /* if set, the type has one more field */
-	const struct tep_format_field *vcpu;
+	const struct ktrace_kernel_field *vcpu;
 	enum role role;
 	__u32 nr_fields;
-	const struct tep_format_field *fields[KTRACE_READ_MAX_FIELDS];
+	const struct ktrace_kernel_field *fields[MAX_OWN_FIELDS];
+	__u32 nr_named;
+	struct {
+		const struct ktrace_kernel_field *field;
+		const char *(*find)(const struct ktrace_kernel_addresses *addresses, __u64 address);
+	} named[MAX_NAMED];
+	bool has_reason;
+	struct ktrace_symbolic reason;
 };
 
-static __u32 type_of(const struct tep_format_field *field)
+static void assign_role(struct layout *layout, const char *name)
 {
-	const char *type = field->type ? field->type : "";
-	int size = field->size;
-
-	/* libtraceevent takes arrays of u8 for strings too. */
-	if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) ||
-	    (size != 1 && size != 2 && size != 4 && size != 8))
-		return strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*') ?
-			       KTRACE_TYPE_STRING :
-			       KTRACE_TYPE_BYTES;
-	if (field->flags & TEP_FIELD_IS_POINTER)
-		return KTRACE_TYPE_POINTER;
-	if (field->flags & TEP_FIELD_IS_SIGNED)
-		return KTRACE_TYPE_SIGNED;
-	return KTRACE_TYPE_UNSIGNED;
-}
-
-/* Whether the format prints @field in hex. It gives up at the first conversion that is not plain. */
-static bool prints_in_hex(const struct tep_event *format, const struct tep_format_field *field)
-{
-	const struct tep_print_arg *argument = format->print_fmt.args;
-	const char *at = format->print_fmt.format;
-
-	if (format->flags & TEP_EVENT_FL_FAILED || !at)
-		return false;
-	while (argument && (at = strchr(at, '%'))) {
-		at += 1 + strspn(at + 1, "#-+ .0123456789hlLz");
-		if (!*at || *at == '*')
-			return false;
-		if (*at++ == '%')
-			continue;
-		if (argument->type == TEP_PRINT_FIELD && argument->field.name &&
-		    !strcmp(argument->field.name, field->name))
-			return at[-1] == 'x' || at[-1] == 'X';
-		argument = argument->next;
-	}
-	return false;
-}
-
-static void assign_role(struct layout *layout)
-{
-	struct tep_event *format = layout->format;
+	const struct ktrace_kernel_format *format = layout->format;
 	size_t i;
 
 	if (!strcmp(format->system, "kvm")) {
 		layout->role = ROLE_KVM;
-		layout->vcpu = tep_find_field(format, "vcpu_id");
+		layout->vcpu = ktrace_kernel_field(format, ktrace_slice_of("vcpu_id"));
 	}
 	for (i = 0; i < KTRACE_ARRAY_SIZE(known_events); i++) {
 		if (strcmp(format->system, known_events[i].system) != 0 ||
-		    strcmp(format->name, known_events[i].name) != 0)
+		    strcmp(name, known_events[i].name) != 0)
 			continue;
 		layout->role = known_events[i].role;
 		if (known_events[i].has_reason)
-			layout->reason = ktrace_symbolic_find(format);
+			layout->has_reason = ktrace_symbolic_init(&layout->reason, format);
 	}
 }
 
-static int describe(struct ktrace_catalog *catalog, struct layout *layout)
+/* NULL when memory runs out. */
+static const char *name_of(struct ktrace_catalog *catalog, struct ktrace_slice name,
+			   const char *suffix)
 {
-	struct ktrace_read_field fields[KTRACE_READ_MAX_FIELDS] = { 0 };
+	char text[KTRACE_MAX_NAME + 1];
+
+	snprintf(text, sizeof(text), "%.*s%s", (int)ktrace_slice_length(name), name.at, suffix);
+	return ktrace_catalog_string(catalog, text, sizeof(text));
+}
+
+/* The kernel would print the function or the constant string that this field points to. */
+static void note_address(const struct ktrace_kernel_addresses *addresses, struct layout *layout,
+			 const struct ktrace_kernel_field *field, char conversion)
+{
+	bool is_message = layout->role == ROLE_PRINTK || layout->role == ROLE_PUTS;
+
+	if (!addresses || layout->nr_named == MAX_NAMED || ktrace_type_is_variable(field->type))
+		return;
+	if (conversion == 'F' && addresses->functions.entries.length)
+		layout->named[layout->nr_named].find = ktrace_kernel_function;
+	else if (conversion == 's' && addresses->constants.entries.length && !is_message)
+		layout->named[layout->nr_named].find = ktrace_kernel_constant;
+	else
+		return;
+	layout->named[layout->nr_named++].field = field;
+}
+
+static int describe(const struct ktrace_kernel_decoder *decoder, struct layout *layout)
+{
+	const struct ktrace_kernel_format *format = layout->format;
+	struct ktrace_read_field fields[KTRACE_READ_MAX_FIELDS] = { 0 }, *next = fields;
 	struct ktrace_read_type model = {
 		.source = KTRACE_READ_KERNEL,
-		.category = layout->format->system,
-		.name = layout->format->name,
+		.category = format->system,
+		.name = name_of(decoder->catalog, format->name, ""),
 		.fields = fields,
 	};
-	const struct tep_format_field *field = layout->format->format.fields;
+	__u32 i;
 
-	for (; field && model.nr_fields < KTRACE_READ_MAX_FIELDS - 1; field = field->next) {
-		__u32 type = type_of(field);
+	if (!model.name)
+		return -ENOMEM;
+	assign_role(layout, model.name);
+	for (i = 0; i < ktrace_min(format->nr_fields, MAX_OWN_FIELDS); i++) {
+		const struct ktrace_kernel_field *field = &format->fields[i];
+		char conversion = ktrace_kernel_conversion(format, field);
+		bool is_hex = conversion == 'x' || conversion == 'X' || conversion == 'F';
 
-		if (!field->name)
+		/* A probe's own address says nothing. */
+		if (ktrace_slice_has(field->name, "__probe_"))
 			continue;
-		if (type == KTRACE_TYPE_UNSIGNED && prints_in_hex(layout->format, field))
-			type = KTRACE_TYPE_HEX;
 		layout->fields[layout->nr_fields++] = field;
-		fields[model.nr_fields++] = (struct ktrace_read_field){ field->name, type, 0 };
+		next->name = name_of(decoder->catalog, field->name, "");
+		next++->type = field->type == KTRACE_TYPE_UNSIGNED && is_hex ? KTRACE_TYPE_HEX :
+									       field->type;
+		note_address(decoder->addresses, layout, field, conversion);
 	}
-	if (layout->reason)
-		fields[model.nr_fields++] = (struct ktrace_read_field){ "reason_name",
-									KTRACE_TYPE_STRING, 0 };
-	layout->type = ktrace_catalog_type(catalog, &model);
+	for (i = 0; i < layout->nr_named; i++) {
+		next->name = name_of(decoder->catalog, layout->named[i].field->name, "_name");
+		next++->type = KTRACE_TYPE_STRING;
+	}
+	if (layout->has_reason)
+		*next++ = (struct ktrace_read_field){ "reason_name", KTRACE_TYPE_STRING, 0 };
+	model.nr_fields = next - fields;
+	layout->type = ktrace_catalog_type(decoder->catalog, &model);
 	return layout->type ? 0 : -ENOMEM;
 }
 
 static int get_layout(struct ktrace_kernel_decoder *decoder, __u16 id, struct layout **result)
 {
 	struct layout *layout = ktrace_map_get(&decoder->layouts, id);
-	struct tep_event *format;
+	const struct ktrace_kernel_format *format;
 
 	*result = layout;
 	if (layout)
 		return 0;
-	format = tep_find_event(decoder->tep, id);
-	if (!format || !format->system || !format->name)
+	format = ktrace_map_get(&decoder->formats->by_id, id);
+	if (!format)
 		return -ENOENT;
 	layout = calloc(1, sizeof(*layout));
 	if (!layout)
 		return -ENOMEM;
 	layout->format = format;
-	assign_role(layout);
-	if (describe(decoder->catalog, layout) || ktrace_map_set(&decoder->layouts, id, layout)) {
+	if (describe(decoder, layout) || ktrace_map_set(&decoder->layouts, id, layout)) {
 		free(layout);
 		return -ENOMEM;
 	}
@@ -153,47 +169,79 @@ static int get_layout(struct ktrace_kernel_decoder *decoder, __u16 id, struct la
 	return 0;
 }
 
-/* An array of no size runs to the record's end. A dynamic one is a word: its length, its offset. */
-static void read_array(const struct tep_format_field *field,
-		       const struct ktrace_kernel_record *record, struct ktrace_read_value *value)
+const struct ktrace_read_type *ktrace_kernel_type(struct ktrace_kernel_decoder *decoder, __u16 id)
 {
-	__u64 offset = (__u32)field->offset;
-	__u64 length = field->size ? (__u32)field->size : record->size;
+	struct layout *layout;
 
-	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
+	return get_layout(decoder, id, &layout) ? NULL : layout->type;
+}
+
+/* An array of no size runs to the record's end. A dynamic one is a word: its length, its offset. */
+static struct ktrace_read_value read_array(const struct ktrace_kernel_field *field,
+					   const struct ktrace_kernel_record *record)
+{
+	__u64 offset = field->offset, length = field->size ?: record->size;
+
+	if (field->is_dynamic) {
 		__u32 word = ktrace_kernel_number(field, record);
 
-		offset = (word & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + 4 : 0);
+		offset = (word & 0xffff) + (field->is_relative ? offset + 4 : 0);
 		length = word >> 16;
 	}
 	offset = ktrace_min(offset, record->size);
-	value->data = record->data + offset;
-	value->length = ktrace_min(length, record->size - offset);
+	length = ktrace_min(length, record->size - offset);
+	if (field->type == KTRACE_TYPE_STRING)
+		length = strnlen((const char *)record->data + offset, length);
+	return (struct ktrace_read_value){ .data = record->data + offset, .length = length };
 }
 
-static void read_values(struct ktrace_kernel_decoder *decoder, const struct layout *layout,
+static void read_values(struct ktrace_kernel_decoder *decoder, struct layout *layout,
 			const struct ktrace_kernel_record *record)
 {
 	struct ktrace_read_value *value = decoder->values;
 	__u32 i;
 
 	for (i = 0; i < layout->nr_fields; i++, value++) {
-		__u32 type = layout->type->fields[i].type;
+		const struct ktrace_kernel_field *field = layout->fields[i];
 
-		*value = (struct ktrace_read_value){ .data = "" };
-		if (ktrace_type_is_variable(type))
-			read_array(layout->fields[i], record, value);
+		if (ktrace_type_is_variable(field->type))
+			*value = read_array(field, record);
 		else
-			value->u = ktrace_kernel_number(layout->fields[i], record);
-		if (type == KTRACE_TYPE_STRING)
-			value->length = strnlen(value->data, value->length);
+			*value = (struct ktrace_read_value){ .u = ktrace_kernel_number(field,
+										       record),
+							     .data = "" };
 	}
-	if (layout->reason) {
-		const char *name = ktrace_symbolic_name(layout->format, layout->reason, record,
-							decoder->spare);
+	for (i = 0; i < layout->nr_named; i++) {
+		__u64 address = ktrace_kernel_number(layout->named[i].field, record);
+		const char *name = layout->named[i].find(decoder->addresses, address);
 
-		*value = (struct ktrace_read_value){ .data = name, .length = strlen(name) };
+		*value++ = ktrace_slice_value(ktrace_slice_of(name));
 	}
+	if (layout->has_reason)
+		*value = ktrace_slice_value(
+			ktrace_slice_of(ktrace_symbolic_name(&layout->reason, record)));
+}
+
+/* A trace_printk() records the address of its format, and its arguments if it has any. */
+static void read_message(struct ktrace_kernel_decoder *decoder, bool has_arguments)
+{
+	struct ktrace_text text = { .data = decoder->message, .room = sizeof(decoder->message) };
+	struct ktrace_read_event *event = &decoder->event;
+	__u64 address = ktrace_event_value(event, has_arguments ? "fmt" : "str")->u;
+	const char *format;
+
+	if (!decoder->addresses)
+		return;
+	format = ktrace_kernel_constant(decoder->addresses, address);
+	if (has_arguments)
+		ktrace_kernel_printk(decoder->addresses, format, ktrace_event_value(event, "buf"),
+				     &text);
+	else
+		ktrace_text_string(&text, format);
+	if (!text.length)
+		return;
+	event->text = text.data;
+	event->text_length = text.length - (text.data[text.length - 1] == '\n');
 }
 
 /* Gives the thread in one field of the event the name in another. */
@@ -225,6 +273,14 @@ static void learn_new_task(struct ktrace_kernel_decoder *decoder,
 	child->looked_up = false;
 }
 
+static __s32 vcpu_of(const struct layout *layout, const struct ktrace_kernel_record *record,
+		     const struct ktrace_known_thread *thread)
+{
+	__u64 named = layout->vcpu ? ktrace_kernel_number(layout->vcpu, record) : UINT64_MAX;
+
+	return named <= INT32_MAX ? (__s32)named : thread->vcpu;
+}
+
 static void learn(struct ktrace_kernel_decoder *decoder, const struct layout *layout,
 		  const struct ktrace_kernel_record *record, struct ktrace_known_thread *thread)
 {
@@ -232,12 +288,8 @@ static void learn(struct ktrace_kernel_decoder *decoder, const struct layout *la
 	__u64 named;
 
 	switch (layout->role) {
-	case ROLE_KVM:
 	case ROLE_KVM_SWITCH:
-		named = layout->vcpu ? ktrace_kernel_number(layout->vcpu, record) : UINT64_MAX;
-		event->vcpu = named <= INT32_MAX ? (__s32)named : thread->vcpu;
-		if (layout->role == ROLE_KVM_SWITCH)
-			thread->vcpu = event->vcpu;
+		thread->vcpu = vcpu_of(layout, record, thread);
 		break;
 	case ROLE_SCHED_SWITCH:
 		name_thread(decoder, event->tid, "prev_comm");
@@ -250,6 +302,10 @@ static void learn(struct ktrace_kernel_decoder *decoder, const struct layout *la
 		/* Since Linux 6.14 the event has no pid. */
 		named = ktrace_event_value(event, "pid")->u;
 		name_thread(decoder, named ? named : event->tid, "newcomm");
+		break;
+	case ROLE_PRINTK:
+	case ROLE_PUTS:
+		read_message(decoder, layout->role == ROLE_PRINTK);
 		break;
 	default:
 		break;
@@ -269,36 +325,86 @@ static void start_event(struct ktrace_kernel_decoder *decoder, const struct ktra
 	};
 }
 
-int ktrace_kernel_decode(struct ktrace_kernel_decoder *decoder,
-			 const struct ktrace_kernel_record *record)
+/* A hard interrupt that comes during a soft one has both flags. */
+static __u32 context_of(__u8 flags)
+{
+	if (flags & (FLAG_HARDIRQ | FLAG_NMI))
+		return KTRACE_READ_CONTEXT_KNOWN | KTRACE_READ_HARDIRQ;
+	return KTRACE_READ_CONTEXT_KNOWN | (flags & FLAG_SOFTIRQ ? KTRACE_READ_SOFTIRQ : 0);
+}
+
+/* Fills in what the record itself says. */
+static int read_record(struct ktrace_kernel_decoder *decoder,
+		       const struct ktrace_kernel_record *record, struct layout **layout)
 {
 	struct ktrace_read_event *event = &decoder->event;
-	struct ktrace_known_thread *thread;
-	struct layout *layout;
+	bool big_endian = decoder->formats->big_endian;
 	int error;
 
-	if (record->size < COMMON_SIZE)
+	if (record->size < KTRACE_KERNEL_COMMON_SIZE)
 		return -ENOENT;
-	error = get_layout(decoder, tep_read_number(decoder->tep, record->data, 2), &layout);
+	error = get_layout(decoder, ktrace_kernel_word(record->data, 2, big_endian), layout);
 	if (error)
 		return error;
-	start_event(decoder, layout->type, record);
-	read_values(decoder, layout, record);
+	start_event(decoder, (*layout)->type, record);
+	read_values(decoder, *layout, record);
+	event->flags = context_of(record->data[KTRACE_KERNEL_FLAGS_OFFSET]);
+	event->tid = ktrace_kernel_word(record->data + KTRACE_KERNEL_TID_OFFSET, 4, big_endian);
+	return 0;
+}
 
-	event->tid = tep_read_number(decoder->tep, record->data + COMMON_TID_OFFSET, 4);
-	thread = ktrace_threads_get(&decoder->threads, event->tid);
-	if (!thread)
-		return -ENOMEM;
-	if (!thread->looked_up && event->tid)
-		decoder->look_up(decoder, event->tid, thread);
-	thread->looked_up = true;
-	learn(decoder, layout, record, thread);
+static void add_thread(struct ktrace_read_event *event, const struct layout *layout,
+		       const struct ktrace_kernel_record *record,
+		       const struct ktrace_known_thread *thread)
+{
+	if (layout->role == ROLE_KVM || layout->role == ROLE_KVM_SWITCH)
+		event->vcpu = vcpu_of(layout, record, thread);
 	event->pid = thread->pid ? thread->pid : event->tid;
 	if (!event->tid)
 		event->comm = "<idle>";
 	else if (thread->comm)
 		event->comm = thread->comm;
+}
+
+struct ktrace_known_thread *ktrace_kernel_thread(struct ktrace_kernel_decoder *decoder, __u32 tid)
+{
+	struct ktrace_known_thread *thread = ktrace_threads_get(&decoder->threads, tid);
+
+	if (!thread)
+		return NULL;
+	if (!thread->looked_up && tid)
+		decoder->look_up(decoder, tid, thread);
+	thread->looked_up = true;
+	return thread;
+}
+
+int ktrace_kernel_decode(struct ktrace_kernel_decoder *decoder,
+			 const struct ktrace_kernel_record *record)
+{
+	struct ktrace_known_thread *thread;
+	struct layout *layout;
+	int error = read_record(decoder, record, &layout);
+
+	if (error)
+		return error;
+	thread = ktrace_kernel_thread(decoder, decoder->event.tid);
+	if (!thread)
+		return -ENOMEM;
+	learn(decoder, layout, record, thread);
+	add_thread(&decoder->event, layout, record, thread);
 	return 0;
+}
+
+int ktrace_kernel_decode_for(struct ktrace_kernel_decoder *decoder,
+			     const struct ktrace_kernel_record *record,
+			     const struct ktrace_known_thread *thread)
+{
+	struct layout *layout;
+	int error = read_record(decoder, record, &layout);
+
+	if (!error)
+		add_thread(&decoder->event, layout, record, thread);
+	return error;
 }
 
 int ktrace_kernel_decode_loss(struct ktrace_kernel_decoder *decoder,
@@ -309,8 +415,14 @@ int ktrace_kernel_decode_loss(struct ktrace_kernel_decoder *decoder,
 	return decoder->event.type ? 0 : -ENOMEM;
 }
 
+static void free_layout(void *layout)
+{
+	ktrace_symbolic_clear(&((struct layout *)layout)->reason);
+	free(layout);
+}
+
 void ktrace_kernel_decoder_clear(struct ktrace_kernel_decoder *decoder)
 {
-	ktrace_map_clear(&decoder->layouts, free);
+	ktrace_map_clear(&decoder->layouts, free_layout);
 	ktrace_map_clear(&decoder->threads, free);
 }

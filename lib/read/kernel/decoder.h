@@ -3,14 +3,15 @@
 #ifndef KTRACE_READ_KERNEL_DECODER_H
 #define KTRACE_READ_KERNEL_DECODER_H
 
+#include "addresses.h"
 #include "event.h"
-#include "read/timeline/threads.h"
-#include "symbolic.h"
+#include "read/threads.h"
 
-/* Set the first three members, and zero the rest. */
+/* Set the first four members, and zero the rest. */
 struct ktrace_kernel_decoder {
 	struct ktrace_catalog *catalog;
-	struct tep_handle *tep;
+	const struct ktrace_kernel_formats *formats;
+	const struct ktrace_kernel_addresses *addresses; /* NULL if they are not known */
 	/* Asked once about each thread, to fill in what is still unknown. */
 	void (*look_up)(struct ktrace_kernel_decoder *decoder, __u32 tid,
 			struct ktrace_known_thread *thread);
@@ -19,7 +20,7 @@ struct ktrace_kernel_decoder {
 	struct ktrace_map threads;
 	struct ktrace_read_event event;
 	struct ktrace_read_value values[KTRACE_READ_MAX_FIELDS];
-	char spare[KTRACE_SYMBOLIC_SPARE];
+	char message[1024]; /* of a trace_printk() */
 };
 
 /*
@@ -29,7 +30,18 @@ struct ktrace_kernel_decoder {
 int ktrace_kernel_decode(struct ktrace_kernel_decoder *decoder,
 			 const struct ktrace_kernel_record *record);
 
-/* The same for records dropped just before @record. A negative @count, unknown, becomes 1. */
+/* The same for a record whose thread is known. It learns nothing, so the order does not matter. */
+int ktrace_kernel_decode_for(struct ktrace_kernel_decoder *decoder,
+			     const struct ktrace_kernel_record *record,
+			     const struct ktrace_known_thread *thread);
+
+/* The type that records with this ID get. NULL if there is no such format, or no memory. */
+const struct ktrace_read_type *ktrace_kernel_type(struct ktrace_kernel_decoder *decoder, __u16 id);
+
+/* What the records so far and .look_up have told of @tid. NULL when memory runs out. */
+struct ktrace_known_thread *ktrace_kernel_thread(struct ktrace_kernel_decoder *decoder, __u32 tid);
+
+/* Fills in .event for records dropped just before @record. A negative @count becomes 1. */
 int ktrace_kernel_decode_loss(struct ktrace_kernel_decoder *decoder,
 			      const struct ktrace_kernel_record *record, __s64 count);
 

@@ -1,127 +1,285 @@
 // SPDX-License-Identifier: MIT
-/*
- * libtraceevent can only print a whole event, and trusts the record while it does. This works out
- * one argument, within the record's bounds.
- */
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "common/text.h"
 #include "symbolic.h"
 
-/* KVM's formats nest no deeper. */
-#define MAX_DEPTH 8
+#define LOOK_UP "__print_symbolic"
+#define MAX_DEPTH 64
+#define MAX_NAMES 4096
 
-struct context {
-	struct tep_event *format;
-	const struct ktrace_kernel_record *record;
+struct value {
+	__u64 number;
+	struct ktrace_slice name; /* if it is a string: from its first quote to its last */
+	bool is_unknown; /* it uses something that only the kernel could work out */
 };
 
-__u64 ktrace_kernel_number(const struct tep_format_field *field,
-			   const struct ktrace_kernel_record *record)
-{
-	int size = field->size, unused;
-	__u64 number;
+struct parser {
+	struct ktrace_slice text;
+	const struct ktrace_kernel_format *format;
+	const struct ktrace_kernel_record *record;
+	unsigned int depth;
+};
 
-	if ((size != 1 && size != 2 && size != 4 && size != 8) || field->offset < 0 ||
-	    (__u64)field->offset + size > record->size)
-		return 0;
-	number = tep_read_number(field->event->tep, record->data + field->offset, size);
-	unused = 64 - 8 * size;
-	return field->flags & TEP_FIELD_IS_SIGNED ? (__u64)((__s64)(number << unused) >> unused) :
-						    number;
+/* The longer of two that start alike comes first. */
+static const struct {
+	const char *sign;
+	char code;
+	int precedence;
+} operators[] = {
+	{ "||", 'o', 1 }, { "&&", 'a', 2 }, { "|", '|', 3 },  { "&", '&', 4 }, { "==", '=', 5 },
+	{ "!=", '!', 5 }, { "<<", 'l', 7 }, { ">>", 'r', 7 }, { "<", '<', 6 }, { ">", '>', 6 },
+	{ "+", '+', 8 },  { "-", '-', 8 },  { "*", '*', 9 },
+};
+
+static struct value parse_choice(struct parser *parser);
+
+static bool take(struct parser *parser, const char *token)
+{
+	ktrace_slice_trim(&parser->text);
+	return ktrace_slice_skip(&parser->text, token);
 }
 
-/* "test ? a : b" is an operator '?' whose right side is an operator ':'. */
-static bool is_choice(const struct tep_print_arg *argument)
+static struct value give_up(struct parser *parser)
 {
-	return argument && argument->type == TEP_PRINT_OP && argument->op.op &&
-	       argument->op.op[0] == '?' && argument->op.right &&
-	       argument->op.right->type == TEP_PRINT_OP;
+	parser->text.at = parser->text.end;
+	return (struct value){ .is_unknown = true };
 }
 
-static __u64 operate(const char *operator, __u64 left, __u64 right)
+/* What follows "__print_symbolic(": a number, and then pairs such as { 12, "HLT" }. */
+static struct value parse_look_up(struct parser *parser)
 {
-	if (!strcmp(operator, "=="))
-		return left == right;
-	if (!strcmp(operator, "!="))
-		return left != right;
-	if (!strcmp(operator, "<"))
-		return (__s64)left < (__s64)right;
-	if (!strcmp(operator, "&"))
-		return left & right;
-	if (!strcmp(operator, "-"))
-		return left - right;
-	return !strcmp(operator, "~") ? ~right : 0;
-}
+	struct value result = parse_choice(parser);
 
-static __u64 evaluate(const struct context *context, const struct tep_print_arg *argument,
-		      int depth)
-{
-	const struct tep_format_field *field;
+	while (take(parser, ",") && take(parser, "{")) {
+		struct value key, name = { 0 };
 
-	if (!argument || depth > MAX_DEPTH)
-		return 0;
-	switch (argument->type) {
-	case TEP_PRINT_ATOM:
-		return argument->atom.atom ? strtoull(argument->atom.atom, NULL, 0) : 0;
-	case TEP_PRINT_FIELD:
-		field = argument->field.name ?
-				tep_find_field(context->format, argument->field.name) :
-				NULL;
-		return field ? ktrace_kernel_number(field, context->record) : 0;
-	case TEP_PRINT_TYPE:
-		return evaluate(context, argument->typecast.item, depth + 1);
-	case TEP_PRINT_OP:
-		return operate(argument->op.op ? argument->op.op : "",
-			       evaluate(context, argument->op.left, depth + 1),
-			       evaluate(context, argument->op.right, depth + 1));
-	default:
-		return 0;
-	}
-}
-
-const struct tep_print_arg *ktrace_symbolic_find(const struct tep_event *format)
-{
-	const struct tep_print_arg *argument, *last;
-
-	if (format->flags & TEP_EVENT_FL_FAILED)
-		return NULL;
-	for (argument = format->print_fmt.args; argument; argument = argument->next) {
-		for (last = argument; is_choice(last);)
-			last = last->op.right->op.right;
-		if (last && last->type == TEP_PRINT_SYMBOL)
-			return argument;
-	}
-	return NULL;
-}
-
-const char *ktrace_symbolic_name(struct tep_event *format, const struct tep_print_arg *argument,
-				 const struct ktrace_kernel_record *record,
-				 char spare[KTRACE_SYMBOLIC_SPARE])
-{
-	const struct context context = { format, record };
-	const struct tep_print_flag_sym *symbol;
-	__u64 number;
-
-	while (is_choice(argument)) {
-		const struct tep_print_arg_op *sides = &argument->op.right->op;
-
-		argument = evaluate(&context, argument->op.left, 0) ? sides->left : sides->right;
-	}
-	if (argument && argument->type == TEP_PRINT_ATOM && argument->atom.atom)
-		return argument->atom.atom;
-	if (!argument || argument->type != TEP_PRINT_SYMBOL)
-		return "";
-
-	number = evaluate(&context, argument->symbol.field, 0);
-	for (symbol = argument->symbol.symbols; symbol; symbol = symbol->next) {
-		char *end;
-
+		if (take(parser, "}"))
+			continue;
+		key = parse_choice(parser);
+		if (take(parser, ","))
+			name = parse_choice(parser);
+		take(parser, "}");
 		/* SVM's -1 is kept in a field of 32 bits. */
-		if (symbol->value && symbol->str &&
-		    (__u32)strtoull(symbol->value, &end, 0) == (__u32)number && !*end)
-			return symbol->str;
+		if (!key.is_unknown && !result.name.at && (__u32)key.number == (__u32)result.number)
+			result.name = name.name;
 	}
-	*ktrace_put_hex(stpcpy(spare, "0x"), number) = '\0';
-	return spare;
+	take(parser, ")");
+	return result;
+}
+
+/* After a bracket: steps over "unsigned long)" and the like, if an operand follows. */
+static bool take_cast(struct parser *parser)
+{
+	struct ktrace_slice text = parser->text, word;
+
+	if (!ktrace_slice_word(&text, &word))
+		return false;
+	while (ktrace_slice_word(&text, &word) || ktrace_slice_skip(&text, " ") ||
+	       ktrace_slice_skip(&text, "*"))
+		;
+	if (!ktrace_slice_skip(&text, ")"))
+		return false;
+	ktrace_slice_trim(&text);
+	if (text.at == text.end || strchr(",)}:?", *text.at))
+		return false;
+	parser->text = text;
+	return true;
+}
+
+static struct value parse_word(struct parser *parser)
+{
+	bool is_field = take(parser, "REC->");
+	const struct ktrace_kernel_field *field;
+	struct ktrace_slice word;
+
+	if (!ktrace_slice_word(&parser->text, &word))
+		return give_up(parser);
+	if (ktrace_slice_has(word, LOOK_UP) && take(parser, "("))
+		return parse_look_up(parser);
+	field = is_field ? ktrace_kernel_field(parser->format, word) : NULL;
+	if (!field)
+		return (struct value){ .is_unknown = true };
+	return (struct value){ .number = ktrace_kernel_number(field, parser->record) };
+}
+
+static struct value parse_operand(struct parser *parser)
+{
+	struct ktrace_slice suffix;
+	struct value value = { 0 };
+
+	if (++parser->depth > MAX_DEPTH) {
+		value = give_up(parser);
+	} else if (take(parser, "-")) {
+		value = parse_operand(parser);
+		value.number = -value.number;
+	} else if (take(parser, "~")) {
+		value = parse_operand(parser);
+		value.number = ~value.number;
+	} else if (take(parser, "\"")) {
+		value.name = ktrace_slice_split(&parser->text, "\"");
+		while (take(parser, "\""))
+			value.name.end = ktrace_slice_split(&parser->text, "\"").end;
+	} else if (!take(parser, "(")) {
+		if (ktrace_slice_number(&parser->text, take(parser, "0x") ? 16 : 10, &value.number))
+			ktrace_slice_word(&parser->text, &suffix);
+		else
+			value = parse_word(parser);
+	} else if (take_cast(parser)) {
+		value = parse_operand(parser);
+	} else {
+		value = parse_choice(parser);
+		take(parser, ")");
+	}
+	parser->depth--;
+	return value;
+}
+
+static __u64 operate(char code, __u64 left, __u64 right)
+{
+	/* clang-format off */
+	switch (code) {
+	case 'o': return left || right;
+	case 'a': return left && right;
+	case '|': return left | right;
+	case '&': return left & right;
+	case '=': return left == right;
+	case '!': return left != right;
+	case 'l': return left << right % 64;
+	case 'r': return left >> right % 64;
+	case '<': return (__s64)left < (__s64)right;
+	case '>': return (__s64)left > (__s64)right;
+	case '+': return left + right;
+	case '-': return left - right;
+	default: return left * right;
+	}
+	/* clang-format on */
+}
+
+/* An operand, and what operators of more than @precedence add to it. */
+static struct value parse_operation(struct parser *parser, int precedence)
+{
+	struct value left = parse_operand(parser), right;
+
+	for (;;) {
+		struct ktrace_slice before = parser->text;
+		size_t i = 0;
+
+		while (i < KTRACE_ARRAY_SIZE(operators) && !take(parser, operators[i].sign))
+			i++;
+		if (i == KTRACE_ARRAY_SIZE(operators) || operators[i].precedence <= precedence) {
+			parser->text = before;
+			return left;
+		}
+		right = parse_operation(parser, operators[i].precedence);
+		left.number = operate(operators[i].code, left.number, right.number);
+		left.is_unknown |= right.is_unknown;
+	}
+}
+
+static struct value parse_choice(struct parser *parser)
+{
+	struct value test = parse_operation(parser, 0), yes, no;
+
+	if (!take(parser, "?"))
+		return test;
+	parser->depth++;
+	yes = parse_choice(parser);
+	no = take(parser, ":") ? parse_choice(parser) : give_up(parser);
+	parser->depth--;
+	if (test.is_unknown)
+		return test;
+	return test.number ? yes : no;
+}
+
+static void note_fields(struct ktrace_symbolic *symbolic, struct ktrace_slice text)
+{
+	while (text.at < text.end && symbolic->nr_fields < KTRACE_SYMBOLIC_FIELDS) {
+		const struct ktrace_kernel_field *field = NULL;
+		struct ktrace_slice name;
+
+		ktrace_slice_split(&text, "REC->");
+		if (ktrace_slice_word(&text, &name))
+			field = ktrace_kernel_field(symbolic->format, name);
+		if (field)
+			symbolic->fields[symbolic->nr_fields++] = field;
+	}
+}
+
+bool ktrace_symbolic_init(struct ktrace_symbolic *symbolic,
+			  const struct ktrace_kernel_format *format)
+{
+	struct ktrace_slice arguments = format->print, argument;
+	size_t count = 0;
+
+	symbolic->format = format;
+	while (count < KTRACE_ARRAY_SIZE(symbolic->expressions) &&
+	       ktrace_kernel_next_argument(&arguments, &argument)) {
+		if (!ktrace_slice_has(argument, LOOK_UP))
+			continue;
+		symbolic->expressions[count++] = argument;
+		note_fields(symbolic, argument);
+	}
+	return count;
+}
+
+void ktrace_symbolic_clear(struct ktrace_symbolic *symbolic)
+{
+	ktrace_map_clear(&symbolic->names, free);
+}
+
+/* A macro may have put a name together from several strings, as in "KVM_EXIT_" "IO". */
+static char *join_strings(struct ktrace_slice text)
+{
+	char name[KTRACE_MAX_NAME];
+	bool is_inside = true;
+	size_t length = 0;
+
+	for (; text.at < text.end && length < sizeof(name); text.at++) {
+		if (*text.at == '"')
+			is_inside = !is_inside;
+		else if (is_inside)
+			name[length++] = *text.at;
+	}
+	return strndup(name, length);
+}
+
+static char *work_out(const struct ktrace_symbolic *symbolic, struct ktrace_slice expression,
+		      const struct ktrace_kernel_record *record)
+{
+	struct parser parser = { expression, symbolic->format, record, 0 };
+	struct value value = parse_choice(&parser);
+	char number[sizeof("0xffffffffffffffff")];
+
+	if (value.name.at)
+		return join_strings(value.name);
+	snprintf(number, sizeof(number), "0x%llx", value.number);
+	return strdup(value.is_unknown ? "" : number);
+}
+
+const char *ktrace_symbolic_name(struct ktrace_symbolic *symbolic,
+				 const struct ktrace_kernel_record *record)
+{
+	__u64 key = 0;
+	char *name;
+	__u32 i;
+
+	for (i = 0; i < symbolic->nr_fields; i++)
+		key = key * 0x9e3779b97f4a7c15ULL +
+		      ktrace_kernel_number(symbolic->fields[i], record);
+	name = ktrace_map_get(&symbolic->names, key);
+	if (name)
+		return name;
+	name = work_out(symbolic, symbolic->expressions[0], record);
+	/* On arm64 most exits are traps, and a second table names the trap's class. */
+	if (name && !strcmp(name, "TRAP") && symbolic->expressions[1].at) {
+		free(name);
+		name = work_out(symbolic, symbolic->expressions[1], record);
+	}
+	if (symbolic->names.count == MAX_NAMES)
+		ktrace_symbolic_clear(symbolic);
+	if (name && !ktrace_map_set(&symbolic->names, key, name))
+		return name;
+	free(name);
+	return "";
 }

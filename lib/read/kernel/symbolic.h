@@ -1,32 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/* The names that a kernel event's own format gives to a number, such as an exit's reason. */
+/*
+ * The names that a kernel event's own format gives to a number, such as an exit's reason. The format
+ * holds a C expression over the record's fields, which is worked out once for each set of values.
+ */
 #ifndef KTRACE_READ_KERNEL_SYMBOLIC_H
 #define KTRACE_READ_KERNEL_SYMBOLIC_H
 
-#include <event-parse.h>
+#include "formats.h"
 
-#include "common/base.h"
+#define KTRACE_SYMBOLIC_FIELDS 8
 
-/* One event as the kernel wrote it. */
-struct ktrace_kernel_record {
-	const __u8 *data;
-	__u32 size;
-	__s32 cpu;
-	__u64 ts;
+struct ktrace_symbolic {
+	const struct ktrace_kernel_format *format;
+	struct ktrace_slice expressions[2]; /* the arguments that look a name up */
+	const struct ktrace_kernel_field *fields[KTRACE_SYMBOLIC_FIELDS]; /* which they read */
+	__u32 nr_fields;
+	struct ktrace_map names; /* by a hash of those fields' values */
 };
 
-#define KTRACE_SYMBOLIC_SPARE sizeof("0xffffffffffffffff")
+/* @symbolic is zeroed. Returns whether @format looks a name up in a table. */
+bool ktrace_symbolic_init(struct ktrace_symbolic *symbolic,
+			  const struct ktrace_kernel_format *format);
+void ktrace_symbolic_clear(struct ktrace_symbolic *symbolic);
 
-/* An integer field, sign-extended; 0 if it is no integer, or does not lie inside the record. */
-__u64 ktrace_kernel_number(const struct tep_format_field *field,
-			   const struct ktrace_kernel_record *record);
-
-/* The first argument of @format's print format that looks a name up in a table, or NULL. */
-const struct tep_print_arg *ktrace_symbolic_find(const struct tep_event *format);
-
-/* What @argument prints for @record. A number without a name is put in @spare, in hex. */
-const char *ktrace_symbolic_name(struct tep_event *format, const struct tep_print_arg *argument,
-				 const struct ktrace_kernel_record *record,
-				 char spare[KTRACE_SYMBOLIC_SPARE]);
+/* The name for @record, or else its number in hex, until the next call. Empty if it is unknown. */
+const char *ktrace_symbolic_name(struct ktrace_symbolic *symbolic,
+				 const struct ktrace_kernel_record *record);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include "image.h"
 #include "lines.h"
+#include "plt.h"
+#include "util/map.h"
 
 struct function {
 	struct ktrace_symbol symbol; /* .file is NULL until somebody has asked for it */
@@ -20,6 +22,7 @@ struct ktrace_elf {
 	bool has_tried_lines;
 	struct function *functions;
 	size_t count;
+	struct ktrace_map stubs; /* the functions that were found in the PLT, by address */
 };
 
 static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
@@ -125,6 +128,12 @@ int ktrace_elf_open_by_id(struct ktrace_elf **result, const __u8 *id, size_t len
 	return finish_open(result, elf, ktrace_image_open_by_id(&elf->image, id, length));
 }
 
+static void free_stub(void *stub)
+{
+	free(((struct function *)stub)->demangled);
+	free(stub);
+}
+
 void ktrace_elf_close(struct ktrace_elf *elf)
 {
 	size_t i;
@@ -134,6 +143,7 @@ void ktrace_elf_close(struct ktrace_elf *elf)
 	for (i = 0; i < elf->count; i++)
 		free(elf->functions[i].demangled);
 	free(elf->functions);
+	ktrace_map_clear(&elf->stubs, free_stub);
 	ktrace_source_lines_close(&elf->lines);
 	ktrace_image_close(&elf->debug);
 	ktrace_image_close(&elf->image);
@@ -180,6 +190,24 @@ const struct ktrace_symbol *ktrace_elf_function(struct ktrace_elf *elf, size_t i
 	return &function->symbol;
 }
 
+static const struct ktrace_symbol *find_stub(struct ktrace_elf *elf, __u64 address)
+{
+	struct function *stub = ktrace_map_get(&elf->stubs, address);
+	const char *name;
+
+	if (stub)
+		return &stub->symbol;
+	name = ktrace_plt_name(elf->image.elf, elf->debug.elf, address);
+	stub = name && *name ? calloc(1, sizeof(*stub)) : NULL;
+	if (!stub || ktrace_map_set(&elf->stubs, address, stub)) {
+		free(stub);
+		return NULL;
+	}
+	stub->demangled = demangle(name);
+	stub->symbol = (struct ktrace_symbol){ address, 0, stub->demangled ?: name, "", 0 };
+	return &stub->symbol;
+}
+
 const struct ktrace_symbol *ktrace_elf_find(struct ktrace_elf *elf, __u64 address)
 {
 	size_t low = 0, high = elf->count;
@@ -194,9 +222,9 @@ const struct ktrace_symbol *ktrace_elf_find(struct ktrace_elf *elf, __u64 addres
 			high = middle;
 	}
 	if (!low)
-		return NULL;
+		return find_stub(elf, address);
 	symbol = &elf->functions[low - 1].symbol;
 	if (address - symbol->address >= ktrace_max(symbol->size, 1))
-		return NULL;
+		return find_stub(elf, address);
 	return ktrace_elf_function(elf, low - 1);
 }

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "common/base.h"
+#include "common/abi/base.h"
 
 struct ktrace_elf;
 

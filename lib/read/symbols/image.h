@@ -6,7 +6,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "common/base.h"
+#include "common/abi/base.h"
 
 /* Zeroed, it is closed. */
 struct ktrace_image {

@@ -6,7 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "elf_file.h"
-#include "read/map.h"
+#include "util/map.h"
 
 /* Zeroed, it knows nothing. */
 struct ktrace_source_lines {

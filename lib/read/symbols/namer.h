@@ -4,7 +4,7 @@
 #define KTRACE_READ_SYMBOLS_NAMER_H
 
 #include "elf_file.h"
-#include "read/map.h"
+#include "util/map.h"
 
 /* Zeroed, it is empty. It may serve many producers. */
 struct ktrace_namer {

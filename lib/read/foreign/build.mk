@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: MIT
-
-READ_PKGS += libtracecmd libtracefs libtraceevent

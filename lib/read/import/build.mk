@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+READ_PKGS += libtracefs libtraceevent
