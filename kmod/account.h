@@ -7,14 +7,14 @@
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
 
-#include "grant.h"
+#include "ruleset.h"
 
 struct ktrace_account {
 	spinlock_t lock; /* for the next two */
 	u32 producers;
 	u64 live_bytes;
 
-	struct ktrace_grants grants;
+	struct ktrace_rulesets rulesets;
 
 	/* These belong to dead.c. */
 	struct list_head dead;
@@ -27,8 +27,9 @@ struct ktrace_account {
 struct ktrace_account *ktrace_account_get(kuid_t uid);
 struct ktrace_account *ktrace_account_next(unsigned long *cursor);
 int ktrace_account_charge(struct ktrace_account *account, u64 bytes);
-void ktrace_account_refund(struct ktrace_account *account, u64 bytes);
+void ktrace_account_refund(struct ktrace_account *account, u32 producers, u64 bytes);
 void ktrace_account_status(struct ktrace_account *account, struct ktrace_status_args *status);
+void ktrace_accounts_init(void);
 void ktrace_accounts_exit(void);
 
 #endif

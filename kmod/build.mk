@@ -3,7 +3,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KMOD_OPTIONS := $(foreach name,$(sort $(filter CONFIG_KTRACE%,$(.VARIABLES))),$(name)=$($(name)))
-KMOD_SOURCES := Kconfig $(call find,kmod lib/common include/uapi,*.[ch]) $(wildcard kmod/Kbuild)
+KMOD_SOURCES := Kconfig $(call find,kmod lib/common/abi include/uapi,*.[ch]) $(wildcard kmod/Kbuild)
 KMOD_INPUTS := $(KMOD_SOURCES) tools/make/kbuild.sh tools/make/kconfig.awk \
 	$(call stamp,kmod,$(KMOD_SOURCES) $(KMOD_OPTIONS) $(VERSION) $(CROSS_COMPILE) $(KCFLAGS))
 

@@ -7,7 +7,7 @@
 
 #include "args.h"
 #include "call.h"
-#include "text.h"
+#include "tracefs.h"
 
 /* Schemas pass through a window, so that no lock is held while user memory is touched. */
 #define WINDOW_BYTES (2 * KTRACE_MAX_SCHEMA)
@@ -60,7 +60,7 @@ static int call_thread(struct ktrace_producer *producer, struct ktrace_call_thre
 	args->pid = task_tgid_nr(current);
 	args->tid = task_pid_nr(current);
 	get_task_comm(args->comm, current);
-	return copy_to_user(user, args, sizeof(*args)) ? -EFAULT : 0;
+	return ktrace_args_put(user, args);
 }
 
 /*
@@ -103,7 +103,7 @@ static int register_some(struct ktrace_producer *producer, struct ktrace_call_re
 
 	if (copy_from_user(window, u64_to_user_ptr(args->schemas), bytes))
 		return -EFAULT;
-	if (fatal_signal_pending(current) || mutex_lock_killable(&producer->lock))
+	if (fatal_signal_pending(current) || ktrace_switch_lock(producer))
 		return -EINTR;
 	count = register_window(producer, args, window, bytes, ids);
 	mutex_unlock(&producer->lock);
@@ -138,7 +138,7 @@ static int call_rules(struct ktrace_producer *producer, const struct ktrace_call
 
 	if (args->flags & ~KTRACE_CALL_RULES_STARTUP)
 		return -EINVAL;
-	error = ktrace_args_get_rules(&rules, args->rules, args->bytes);
+	error = ktrace_rules_from_user(&rules, args->rules, args->bytes);
 	if (error)
 		return error;
 	error = ktrace_switch_add_own(producer, &rules, args->flags & KTRACE_CALL_RULES_STARTUP);
@@ -167,24 +167,37 @@ done:
 	return i * sizeof(u64);
 }
 
+#define SIZES(type, last)                             \
+	{                                             \
+		sizeof(type), offsetofend(type, last) \
+	}
+
 static int dispatch(struct ktrace_producer *producer, union any_call *args, u32 fetched,
 		    void __user *user)
 {
-	static const u32 sizes[] = {
-		[KTRACE_CALL_THREAD] = sizeof(args->thread),
-		[KTRACE_CALL_REGISTER] = sizeof(args->schemas),
-		[KTRACE_CALL_RULES] = sizeof(args->rules),
-		[KTRACE_CALL_TEXT] = sizeof(args->text),
+	/* Each struct's size now, and in its first release. */
+	static const struct {
+		u32 size, least;
+	} sizes[] = {
+		[KTRACE_CALL_THREAD] = SIZES(struct ktrace_call_thread, comm),
+		[KTRACE_CALL_REGISTER] = SIZES(struct ktrace_call_register, count),
+		[KTRACE_CALL_RULES] = SIZES(struct ktrace_call_rules, flags),
+		[KTRACE_CALL_TEXT] = SIZES(struct ktrace_call_text, values),
 	};
-	u32 op = args->head.op, size;
+	u32 op = args->head.op;
 	int error;
 
 	if (!op || op >= ARRAY_SIZE(sizes))
 		return -EOPNOTSUPP;
-	size = sizes[array_index_nospec(op, ARRAY_SIZE(sizes))];
-	error = args->head.size == size ? 0 : ktrace_args_check(size, args->head.size, user);
-	if (error || fetched < size)
-		return error ?: -EFAULT;
+	op = array_index_nospec(op, ARRAY_SIZE(sizes));
+	if (args->head.size != sizes[op].size || fetched != sizes[op].size) {
+		error = ktrace_args_copy(args, min_t(size_t, sizes[op].size, sizeof(*args)),
+					 sizes[op].least, user);
+		if (error)
+			return error;
+		/* The program may have changed it since it was checked. */
+		args->head.producer = producer->info.id;
+	}
 
 	switch (op) {
 	case KTRACE_CALL_THREAD:
@@ -194,7 +207,7 @@ static int dispatch(struct ktrace_producer *producer, union any_call *args, u32 
 	case KTRACE_CALL_RULES:
 		return call_rules(producer, &args->rules);
 	default:
-		return ktrace_text_emit(producer, &args->text);
+		return ktrace_tracefs_emit(producer, &args->text);
 	}
 }
 

@@ -1,2 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "common/rules.c"
+#include "common/abi/rules.c"

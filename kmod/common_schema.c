@@ -1,2 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "common/schema.c"
+#include "common/abi/schema.c"

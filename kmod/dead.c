@@ -2,13 +2,15 @@
 /*
  * A dead producer is kept if room can be made for it, and its pages then leave its cgroup's bill.
  * One that is being read is not evicted during its grace period. One for which there is no room yet
- * waits that period out, still on the bill, so that uncharged memory never passes a budget.
+ * waits that period out, still on the bill, so that uncharged memory never passes a budget. One that
+ * is larger than a whole budget loses its oldest records, once no reader has it open.
  */
 #include <linux/moduleparam.h>
 #include <linux/sizes.h>
 #include <linux/workqueue.h>
 
 #include "dead.h"
+#include "missed.h"
 
 /* Covers the bookkeeping, and bounds the number of dead producers. */
 #define MIN_COST SZ_64K
@@ -104,8 +106,10 @@ static void remove_victims(struct list_head *victims)
 {
 	struct ktrace_producer *producer, *next;
 
-	list_for_each_entry_safe(producer, next, victims, dead_link)
+	list_for_each_entry_safe(producer, next, victims, dead_link) {
+		ktrace_missed_add(producer, -ESTALE);
 		ktrace_producer_remove(producer);
+	}
 }
 
 /* Counts @bytes as @account's already, so that nobody gains at the cost of one who holds less. */
@@ -138,19 +142,30 @@ static bool make_room(struct ktrace_account *account, u64 bytes, struct list_hea
 	return true;
 }
 
+/* One that must be trimmed gets the room that is free, from a quarter to half of the budget. */
+static u64 room_wanted(struct ktrace_producer *producer)
+{
+	u64 budget = user_budget(), bytes = cost(producer);
+	u64 spare = budget - min(budget, producer->account->dead_bytes);
+
+	if (bytes <= budget || !budget || is_spared(producer))
+		return bytes;
+	return clamp(spare, budget / 4, budget / 2);
+}
+
 static bool may_wait(struct ktrace_producer *producer)
 {
 	if (producer->account->nr_waiting > MAX_WAITING)
 		return false;
 	/* Only a reader makes it worth waiting with what can never fit. */
-	return cost(producer) > user_budget() ? is_spared(producer) : is_in_grace(producer);
+	return user_budget() ? is_in_grace(producer) : is_spared(producer);
 }
 
 /* Keeps a waiting producer, evicts it or lets it wait. If kept, returns true with a reference. */
 static bool place(struct ktrace_producer *producer, struct list_head *victims)
 {
 	struct ktrace_account *account = producer->account;
-	u64 bytes = cost(producer);
+	u64 bytes = room_wanted(producer);
 
 	if (!make_room(account, bytes, victims)) {
 		if (!may_wait(producer))
@@ -167,21 +182,32 @@ static bool place(struct ktrace_producer *producer, struct list_head *victims)
 	return true;
 }
 
-/* Puts the reference that place() took. */
+/* Fits a producer into the room that place() gave it, and puts the reference that it took. */
 static void uncharge(struct ktrace_producer *producer)
 {
 	LIST_HEAD(victims);
-	int error;
+	int error = -ENOSPC;
+	u64 unused;
 
 	mutex_lock(&producer->lock);
-	error = ktrace_memory_uncharge(&producer->memory);
+	ktrace_producer_trim(producer, producer->kept_bytes);
+	if (cost(producer) <= producer->kept_bytes)
+		error = ktrace_memory_uncharge(&producer->memory);
+	if (!error)
+		ktrace_producer_refund(producer, 0);
 	mutex_unlock(&producer->lock);
+
+	mutex_lock(&dead_lock);
 	if (error) {
-		mutex_lock(&dead_lock);
 		evict(producer, &victims);
-		mutex_unlock(&dead_lock);
-		remove_victims(&victims);
+	} else if (producer->listed) {
+		unused = producer->kept_bytes - cost(producer);
+		producer->kept_bytes -= unused;
+		producer->account->dead_bytes -= unused;
+		total_bytes -= unused;
 	}
+	mutex_unlock(&dead_lock);
+	remove_victims(&victims);
 	ktrace_producer_put(producer);
 }
 
@@ -189,7 +215,7 @@ static void uncharge(struct ktrace_producer *producer)
 static void unlock_and_finish(struct ktrace_producer *kept, struct list_head *victims)
 {
 	if (!list_empty(&waiting))
-		queue_delayed_work(system_unbound_wq, &review_work, HZ);
+		queue_delayed_work(system_dfl_wq, &review_work, HZ);
 	mutex_unlock(&dead_lock);
 	remove_victims(victims);
 	if (kept)
@@ -237,7 +263,7 @@ void ktrace_dead_reader_left(void)
 {
 	mutex_lock(&dead_lock);
 	if (!list_empty(&waiting))
-		mod_delayed_work(system_unbound_wq, &review_work, 0);
+		mod_delayed_work(system_dfl_wq, &review_work, 0);
 	mutex_unlock(&dead_lock);
 }
 

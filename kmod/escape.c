@@ -2,17 +2,18 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+#include "common/abi/unicode.h"
 #include "escape.h"
 
 /* The bytes of a printable character in well-formed UTF-8 at @text, or else 0. */
 static size_t printable_length(const u8 *text, size_t length)
 {
-	static const u32 least[] = { [2] = 0xa0 /* past the C1 controls */, 0x800, 0x10000 };
+	static const u32 least[] = { [2] = 0x80, 0x800, 0x10000 };
 	size_t size, i;
 	u32 code;
 
 	if (*text < 0x80)
-		return *text >= ' ' && *text != 0x7f;
+		return !ktrace_char_is_dangerous(*text);
 	size = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
 	if (*text < 0xc0 || *text > 0xf4 || size > length)
 		return 0;
@@ -24,10 +25,7 @@ static size_t printable_length(const u8 *text, size_t length)
 	}
 	if (code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
 		return 0;
-	/* Line and paragraph separators, and the marks that reorder a line on the screen. */
-	if ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
-		return 0;
-	return size;
+	return ktrace_char_is_dangerous(code) ? 0 : size;
 }
 
 static size_t escape_byte(char escape[5], u8 byte)

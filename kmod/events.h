@@ -9,14 +9,13 @@
 #include <linux/tracepoint.h>
 
 #include "listen.h"
-#include "text.h"
+#include "tracefs.h"
 
 /* clang-format off */
 DECLARE_EVENT_CLASS(ktrace_event,
 	TP_PROTO(const struct ktrace_call_text *call, const struct ktrace_text *strings, char type),
 	TP_ARGS(call, strings, type),
 
-	/* Perfetto draws slices from fields named track_event_type and slice_name. */
 	TP_STRUCT__entry(
 		__field(u64, producer)
 		__field(u64, id)

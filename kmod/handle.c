@@ -55,14 +55,24 @@ static int handle_mmap(struct file *file, struct vm_area_struct *vma)
 	/* Without VM_IO, mlockall() would allocate every ring. */
 	vm_flags_set(vma, VM_IO | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &mapping_ops;
+	ktrace_origin_check_mapper(&producer->origin);
 	mapping_open(vma);
 	return 0;
 }
 
-/* Data is refused: whoever sends some has taken this descriptor for another. */
+/*
+ * Whoever sends data, or does not map the producer, has taken this descriptor for another. That may
+ * be a setuid program which was given it as its output, and the call would write into its buffer.
+ */
 static ssize_t handle_write(struct file *file, const char __user *buffer, size_t count, loff_t *pos)
 {
-	return count ? -EINVAL : ktrace_call(file->private_data, (void __user *)buffer);
+	struct ktrace_producer *producer = file->private_data;
+
+	if (count)
+		return -EINVAL;
+	if (!ktrace_origin_is_mapped_by_caller(&producer->origin))
+		return -EBADF;
+	return ktrace_call(producer, (void __user *)buffer);
 }
 
 static long handle_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -109,7 +119,7 @@ int ktrace_handle_attach(struct ktrace_attach_args __user *user)
 	struct file *file;
 	int error;
 
-	error = ktrace_args_get(&args, sizeof(args), user);
+	error = ktrace_args_get(&args, info, user);
 	if (error)
 		return error;
 	args.fd = get_unused_fd_flags(O_CLOEXEC);
@@ -123,7 +133,7 @@ int ktrace_handle_attach(struct ktrace_attach_args __user *user)
 	ktrace_listen_attach(producer);
 
 	args.info = producer->info;
-	file = copy_to_user(user, &args, sizeof(args)) ? ERR_PTR(-EFAULT) : handle_create(producer);
+	file = ktrace_args_put(user, &args) ? ERR_PTR(-EFAULT) : handle_create(producer);
 	if (IS_ERR(file)) {
 		error = PTR_ERR(file);
 		goto remove;

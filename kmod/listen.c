@@ -144,7 +144,7 @@ static void poll_kvm(struct work_struct *work)
 {
 	look();
 	if (ktrace_producers_any_open())
-		queue_delayed_work(system_unbound_wq, &poll_work, POLL_INTERVAL);
+		queue_delayed_work(system_dfl_wq, &poll_work, POLL_INTERVAL);
 }
 
 /* Looks now, so that a program started under trace-cmd is heard from its first event. */
@@ -154,7 +154,7 @@ void ktrace_listen_attach(struct ktrace_producer *producer)
 	mutex_lock(&listen_lock);
 	tell(producer);
 	mutex_unlock(&listen_lock);
-	queue_delayed_work(system_unbound_wq, &poll_work, POLL_INTERVAL);
+	queue_delayed_work(system_dfl_wq, &poll_work, POLL_INTERVAL);
 }
 
 void ktrace_listen_status(struct ktrace_status_args *status)

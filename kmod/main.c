@@ -5,10 +5,12 @@
 #include "dead.h"
 #include "device.h"
 #include "listen.h"
+#include "missed.h"
 #include "producer.h"
 
 static int __init ktrace_init(void)
 {
+	ktrace_accounts_init();
 	ktrace_producers_init();
 	ktrace_listen_init();
 	return ktrace_device_init();
@@ -20,8 +22,11 @@ static void __exit ktrace_exit(void)
 	ktrace_device_exit();
 	ktrace_listen_exit();
 	ktrace_dead_exit();
-	ktrace_grants_exit();
+	ktrace_rulesets_exit();
+	ktrace_missed_exit();
 	ktrace_accounts_exit();
+	/* For ktrace_dumpable_put(). */
+	rcu_barrier();
 }
 
 module_init(ktrace_init);

@@ -2,6 +2,7 @@
 #include <linux/highmem.h>
 #include <linux/mm.h>
 
+#include "compat.h"
 #include "memory.h"
 
 #define BOUNCE_WORDS 64
@@ -27,9 +28,10 @@ struct page *ktrace_memory_page(struct ktrace_memory *memory, pgoff_t index)
 	page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	if (!page)
 		return NULL;
+	ktrace_page_make_mappable(page);
 	old = xa_cmpxchg(&memory->pages, index, NULL, page, GFP_KERNEL);
 	if (old) {
-		put_page(page);
+		ktrace_page_release(page);
 		return xa_is_err(old) ? NULL : old;
 	}
 	atomic_long_inc(&memory->nr_pages);
@@ -129,6 +131,21 @@ ssize_t ktrace_memory_read(struct ktrace_memory *memory, u64 offset, size_t size
 	return copied ?: -EFAULT;
 }
 
+/* Frees the pages that lie wholly between two offsets. */
+void ktrace_memory_punch(struct ktrace_memory *memory, u64 start, u64 end)
+{
+	unsigned long index;
+	struct page *page;
+
+	xa_for_each_range(&memory->pages, index, page, DIV_ROUND_UP(start, PAGE_SIZE),
+			  end / PAGE_SIZE - 1) {
+		xa_erase(&memory->pages, index);
+		atomic_long_dec(&memory->nr_pages);
+		ktrace_page_release(page);
+		cond_resched();
+	}
+}
+
 /* A module cannot take a page off a cgroup's bill, so each is swapped for an uncharged copy. */
 int ktrace_memory_uncharge(struct ktrace_memory *memory)
 {
@@ -143,7 +160,7 @@ int ktrace_memory_uncharge(struct ktrace_memory *memory)
 		copy_highpage(copy, page);
 		/* The slot exists, so this cannot fail. */
 		xa_store(&memory->pages, index, copy, GFP_KERNEL);
-		put_page(page);
+		ktrace_page_release(page);
 		cond_resched();
 	}
 	return 0;
@@ -158,7 +175,7 @@ void ktrace_memory_drop(struct ktrace_memory *memory)
 	memory->gone = true;
 	xa_unlock(&memory->pages);
 	xa_for_each(&memory->pages, index, page) {
-		put_page(page);
+		ktrace_page_release(page);
 		cond_resched();
 	}
 	xa_destroy(&memory->pages);

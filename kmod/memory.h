@@ -28,6 +28,7 @@ ssize_t ktrace_memory_read(struct ktrace_memory *memory, u64 offset, size_t size
 			   struct iov_iter *to, bool by_word);
 
 /* Only once it is closed, and one at a time. */
+void ktrace_memory_punch(struct ktrace_memory *memory, u64 start, u64 end);
 int ktrace_memory_uncharge(struct ktrace_memory *memory);
 void ktrace_memory_drop(struct ktrace_memory *memory);
 

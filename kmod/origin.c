@@ -5,7 +5,7 @@
  * as each process leaves.
  */
 #include <linux/cred.h>
-#include <linux/sched/coredump.h>
+#include <linux/rculist.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -16,7 +16,9 @@
 struct ktrace_sharer {
 	struct list_head link;
 	struct mm_struct *mm;
+	struct ktrace_dumpable dumpable;
 	unsigned int mappings;
+	struct rcu_head rcu;
 };
 
 static bool cred_is_plain(const struct cred *cred, kuid_t uid)
@@ -25,26 +27,27 @@ static bool cred_is_plain(const struct cred *cred, kuid_t uid)
 	       gid_eq(cred->egid, cred->gid) && gid_eq(cred->sgid, cred->gid);
 }
 
-static void look_at_mm(struct ktrace_origin *origin, struct mm_struct *mm)
+static void check_dumpable(struct ktrace_origin *origin, const struct ktrace_dumpable *dumpable)
 {
-	if (get_dumpable(mm) != SUID_DUMP_USER)
+	if (!ktrace_is_dumpable(dumpable))
 		WRITE_ONCE(origin->privileged, true);
 }
 
-static void look_at_attacher(struct ktrace_origin *origin)
+static void check_attacher(struct ktrace_origin *origin)
 {
 	struct task_struct *task;
 	struct mm_struct *mm;
 
 	if (!origin->mm)
 		return;
-	look_at_mm(origin, origin->mm);
+	check_dumpable(origin, &origin->dumpable);
 	rcu_read_lock();
 	task = pid_task(origin->lineage[0], PIDTYPE_PID);
 	if (task) {
 		/* After an exec, the process is another program, with credentials of its own. */
 		mm = READ_ONCE(task->mm);
-		if ((!mm || mm == origin->mm) && !cred_is_plain(__task_cred(task), origin->uid))
+		if ((!mm || mm == origin->mm) &&
+		    !cred_is_plain(__task_cred(task), origin->rights.uid))
 			WRITE_ONCE(origin->privileged, true);
 	}
 	rcu_read_unlock();
@@ -53,14 +56,16 @@ static void look_at_attacher(struct ktrace_origin *origin)
 /* Describes the caller, here and in @info. */
 void ktrace_origin_init(struct ktrace_origin *origin, struct ktrace_producer_info *info)
 {
+	struct ktrace_rights rights = ktrace_rights_at_stake();
 	struct task_struct *task = current;
 	int i;
 
 	mutex_init(&origin->lock);
 	INIT_LIST_HEAD(&origin->sharers);
-	origin->uid = current_uid();
+	ktrace_rights_hold(&origin->rights, &rights);
 	origin->mm = current->mm;
 	mmgrab(origin->mm);
+	ktrace_dumpable_get(&origin->dumpable, origin->mm);
 
 	rcu_read_lock();
 	for (i = 0; i < ARRAY_SIZE(origin->lineage) && task_tgid_nr(task); i++) {
@@ -73,19 +78,20 @@ void ktrace_origin_init(struct ktrace_origin *origin, struct ktrace_producer_inf
 	}
 	rcu_read_unlock();
 
-	origin->privileged = !cred_is_plain(current_cred(), origin->uid);
-	look_at_mm(origin, origin->mm);
+	origin->privileged = !cred_is_plain(current_cred(), origin->rights.uid);
+	check_dumpable(origin, &origin->dumpable);
 	info->pid = task_tgid_nr(current);
-	info->uid = from_kuid(&init_user_ns, origin->uid);
+	info->uid = from_kuid(&init_user_ns, origin->rights.uid);
 	get_task_comm(info->comm, current->group_leader);
 }
 
 static void sharer_free(struct ktrace_origin *origin, struct ktrace_sharer *sharer)
 {
-	look_at_mm(origin, sharer->mm);
-	list_del(&sharer->link);
+	check_dumpable(origin, &sharer->dumpable);
+	list_del_rcu(&sharer->link);
+	ktrace_dumpable_put(&sharer->dumpable);
 	mmdrop(sharer->mm);
-	kfree(sharer);
+	kfree_rcu(sharer, rcu);
 }
 
 /* Settles the producer's privilege for good, and lets go of its processes. */
@@ -95,10 +101,11 @@ void ktrace_origin_close(struct ktrace_origin *origin)
 	int i;
 
 	mutex_lock(&origin->lock);
-	look_at_attacher(origin);
+	check_attacher(origin);
 	/* Some kernels do not close a mapping that failed late in mmap(). */
 	list_for_each_entry_safe(sharer, next, &origin->sharers, link)
 		sharer_free(origin, sharer);
+	ktrace_dumpable_put(&origin->dumpable);
 	mmdrop(origin->mm);
 	origin->mm = NULL;
 	for (i = 0; i < ARRAY_SIZE(origin->lineage); i++) {
@@ -113,9 +120,9 @@ bool ktrace_origin_is_privileged(struct ktrace_origin *origin)
 	struct ktrace_sharer *sharer;
 
 	mutex_lock(&origin->lock);
-	look_at_attacher(origin);
+	check_attacher(origin);
 	list_for_each_entry(sharer, &origin->sharers, link) {
-		look_at_mm(origin, sharer->mm);
+		check_dumpable(origin, &sharer->dumpable);
 		cond_resched();
 	}
 	mutex_unlock(&origin->lock);
@@ -146,10 +153,11 @@ struct ktrace_sharer *ktrace_origin_share(struct ktrace_origin *origin, struct m
 		sharer = kzalloc(sizeof(*sharer), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 		sharer->mm = mm;
 		mmgrab(mm);
+		ktrace_dumpable_get(&sharer->dumpable, mm);
 	}
 	mutex_lock(&origin->lock);
 	if (!sharer->mappings++)
-		list_add(&sharer->link, &origin->sharers);
+		list_add_tail_rcu(&sharer->link, &origin->sharers);
 	mutex_unlock(&origin->lock);
 	return sharer;
 }
@@ -157,24 +165,40 @@ struct ktrace_sharer *ktrace_origin_share(struct ktrace_origin *origin, struct m
 void ktrace_origin_unshare(struct ktrace_origin *origin, struct ktrace_sharer *sharer)
 {
 	mutex_lock(&origin->lock);
-	look_at_attacher(origin);
+	check_attacher(origin);
 	if (!--sharer->mappings)
 		sharer_free(origin, sharer);
 	mutex_unlock(&origin->lock);
 }
 
-struct ktrace_caller ktrace_caller_current(void)
+/* A process that was handed the descriptor may have more to hide than the one that attached. */
+void ktrace_origin_check_mapper(struct ktrace_origin *origin)
 {
-	/* Lacking these is the normal case, and nothing to audit. */
-	return (struct ktrace_caller){
-		.uid = current_euid(),
-		.perfmon = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
-			   ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN),
-	};
+	struct ktrace_rights mapper = ktrace_rights_at_stake();
+
+	if (!ktrace_rights_cover(&origin->rights, &mapper) ||
+	    !cred_is_plain(current_cred(), origin->rights.uid))
+		WRITE_ONCE(origin->privileged, true);
 }
 
-bool ktrace_origin_admits(struct ktrace_origin *origin, struct ktrace_caller caller)
+/* This runs at every event while tracefs listens, so it takes no lock. */
+bool ktrace_origin_is_mapped_by_caller(struct ktrace_origin *origin)
 {
-	return caller.perfmon ||
-	       (uid_eq(caller.uid, origin->uid) && !ktrace_origin_is_privileged(origin));
+	struct ktrace_sharer *sharer;
+	bool found = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(sharer, &origin->sharers, link) {
+		found = sharer->mm == current->mm;
+		if (found)
+			break;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+bool ktrace_origin_admits(struct ktrace_origin *origin, const struct ktrace_rights *caller)
+{
+	return ktrace_rights_cover(caller, &origin->rights) &&
+	       (caller->perfmon || !ktrace_origin_is_privileged(origin));
 }

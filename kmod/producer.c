@@ -2,7 +2,8 @@
 #include <linux/slab.h>
 
 #include "clock.h"
-#include "common/layout.h"
+#include "common/abi/layout.h"
+#include "missed.h"
 #include "producer.h"
 
 /* By ID. The table holds a reference to each. */
@@ -50,11 +51,14 @@ static struct ktrace_producer *producer_alloc(const struct ktrace_layout *layout
 
 	if (!producer)
 		return NULL;
+	if (ktrace_registry_init(&producer->registry)) {
+		kfree(producer);
+		return NULL;
+	}
 	kref_init(&producer->ref);
 	mutex_init(&producer->lock);
 	INIT_LIST_HEAD(&producer->dead_link);
 	ktrace_memory_init(&producer->memory);
-	ktrace_registry_init(&producer->registry);
 	ktrace_origin_init(&producer->origin, &producer->info);
 	producer->account = account;
 	producer->info.id = atomic64_inc_return(&last_id);
@@ -84,7 +88,7 @@ static int producer_publish(struct ktrace_producer *producer)
 	if (error)
 		return error;
 	announce();
-	return ktrace_switch_refresh(producer);
+	return ktrace_switch_start(producer);
 }
 
 /* Makes an open producer for the caller. Nothing removes it until it has been closed. */
@@ -92,30 +96,37 @@ struct ktrace_producer *ktrace_producer_create(const struct ktrace_attach_args *
 {
 	struct ktrace_producer *producer;
 	struct ktrace_account *account;
-	struct ktrace_layout layout;
+	struct ktrace_layout layout = {};
 	int error;
 
 	error = ktrace_layout_plan(&layout, args, nr_cpu_ids);
-	if (error)
+	if (error == -EINVAL)
 		return ERR_PTR(error);
+	/* Even one that is refused is made first, so that tools can be told whose it was. */
 	account = ktrace_account_get(current_uid());
-	if (!account)
+	producer = account ? producer_alloc(&layout, account) : NULL;
+	if (!producer)
 		return ERR_PTR(-ENOMEM);
-	error = ktrace_account_charge(account, layout.size);
-	if (error)
-		return ERR_PTR(error);
-	producer = producer_alloc(&layout, account);
-	if (!producer) {
-		ktrace_account_refund(account, layout.size);
-		return ERR_PTR(-ENOMEM);
+	if (!error)
+		error = ktrace_account_charge(account, layout.size);
+	if (!error) {
+		producer->charged = layout.size;
+		error = producer_publish(producer);
 	}
-	error = producer_publish(producer);
 	if (error) {
 		ktrace_producer_close(producer);
+		ktrace_missed_add(producer, error);
 		ktrace_producer_remove(producer);
 		return ERR_PTR(error);
 	}
 	return producer;
+}
+
+/* Takes all but @left bytes off the user's quota. The caller holds the producer's lock. */
+void ktrace_producer_refund(struct ktrace_producer *producer, u64 left)
+{
+	ktrace_account_refund(producer->account, 0, producer->charged - left);
+	producer->charged = left;
 }
 
 /* Frees all that only a running program needs. Nobody has the memory mapped any more. */
@@ -132,11 +143,46 @@ void ktrace_producer_close(struct ktrace_producer *producer)
 	}
 	producer->header = NULL;
 	ktrace_registry_free(&producer->registry);
-	kvfree(producer->own.rules.data);
-	kvfree(producer->tool.rules.data);
+	ktrace_switch_free(producer);
+	if (producer->charged)
+		ktrace_account_refund(producer->account, 1, 0);
+	/* Its pages stay on the quota until they are freed, or on the budget for the dead. */
+	ktrace_producer_refund(producer, ktrace_memory_resident(&producer->memory));
 	mutex_unlock(&producer->lock);
-	ktrace_account_refund(producer->account, producer->info.layout.size);
 	atomic_dec(&nr_open);
+}
+
+/* Frees all but the newest @keep blocks of a ring. A wrong commit word only spoils the choice. */
+static void trim_ring(struct ktrace_producer *producer, u32 ring, u32 keep)
+{
+	const struct ktrace_layout *layout = &producer->info.layout;
+	u64 start = ktrace_layout_ring_offset(layout, ring), size = layout->block_size;
+	u32 blocks = ktrace_layout_blocks(layout, ring);
+	struct ktrace_memory *memory = &producer->memory;
+	const struct ktrace_head *head = ktrace_memory_peek(
+		memory, ktrace_area(producer, KTRACE_AREA_HEADS) + ring * sizeof(*head));
+	u64 open = head ? KTRACE_COMMIT_POSITION(head->commit) / (size / 8) : 0;
+	u64 kept = min_t(u64, open + 1, keep < blocks ? keep : blocks);
+	u64 first = (open + 1) % blocks, end = first + blocks - kept;
+
+	ktrace_memory_punch(memory, start + first * size, start + min_t(u64, end, blocks) * size);
+	if (end > blocks)
+		ktrace_memory_punch(memory, start, start + (end - blocks) * size);
+}
+
+/*
+ * Frees a closed producer's oldest blocks until it holds @bytes at most, or one block a ring. Readers
+ * find zeros there, and count those records as lost. The caller holds the producer's lock.
+ */
+void ktrace_producer_trim(struct ktrace_producer *producer, u64 bytes)
+{
+	const struct ktrace_layout *layout = &producer->info.layout;
+	u32 keep = max(layout->cpu_blocks, layout->spare_blocks), ring;
+
+	for (; keep && ktrace_memory_resident(&producer->memory) > bytes; keep = keep * 3 / 4) {
+		for (ring = 0; ring < ktrace_layout_rings(layout); ring++)
+			trim_ring(producer, ring, keep);
+	}
 }
 
 void ktrace_producer_set_dead(struct ktrace_producer *producer)
@@ -152,6 +198,7 @@ void ktrace_producer_remove(struct ktrace_producer *producer)
 	xa_erase(&producers, producer->info.id);
 	mutex_lock(&producer->lock);
 	ktrace_memory_drop(&producer->memory);
+	ktrace_producer_refund(producer, 0);
 	mutex_unlock(&producer->lock);
 	announce();
 	ktrace_producer_put(producer);
@@ -159,7 +206,10 @@ void ktrace_producer_remove(struct ktrace_producer *producer)
 
 static void producer_free(struct kref *ref)
 {
-	kfree(container_of(ref, struct ktrace_producer, ref));
+	struct ktrace_producer *producer = container_of(ref, struct ktrace_producer, ref);
+
+	ktrace_rights_release(&producer->origin.rights);
+	kfree(producer);
 }
 
 void ktrace_producer_put(struct ktrace_producer *producer)
@@ -194,7 +244,7 @@ static struct ktrace_producer *get_first(unsigned long id, unsigned long last)
 }
 
 /* Returns a reference, -ENOENT or -EACCES. */
-struct ktrace_producer *ktrace_producer_find(u64 id, struct ktrace_caller caller)
+struct ktrace_producer *ktrace_producer_find(u64 id, const struct ktrace_rights *caller)
 {
 	struct ktrace_producer *producer = get_first(id, id);
 

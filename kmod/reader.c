@@ -10,7 +10,7 @@
 
 struct reader {
 	struct ktrace_producer *producer;
-	struct ktrace_caller opener; /* as with any file, the descriptor carries its rights */
+	struct ktrace_rights opener; /* as with any file, the descriptor carries its rights */
 };
 
 static ssize_t reader_read(struct kiocb *iocb, struct iov_iter *to)
@@ -21,7 +21,7 @@ static ssize_t reader_read(struct kiocb *iocb, struct iov_iter *to)
 	u64 start = iocb->ki_pos, at = start, end;
 	ssize_t part = 0;
 
-	if (!ktrace_origin_admits(&producer->origin, reader->opener))
+	if (!ktrace_origin_admits(&producer->origin, &reader->opener))
 		return -EACCES;
 	end = min_t(u64, start + iov_iter_count(to), producer->info.layout.size);
 
@@ -71,7 +71,7 @@ static ssize_t reader_write(struct kiocb *iocb, struct iov_iter *from)
 	int error = -EFAULT;
 	void *data;
 
-	if (!ktrace_origin_admits(&producer->origin, reader->opener))
+	if (!ktrace_origin_admits(&producer->origin, &reader->opener))
 		return -EACCES;
 	if (within > area->size || size > area->size - within)
 		return -EPERM;
@@ -102,6 +102,7 @@ static int reader_release(struct inode *inode, struct file *file)
 	if (atomic_dec_and_test(&producer->readers) && ktrace_producer_is_dead(producer))
 		ktrace_dead_reader_left();
 	ktrace_producer_put(producer);
+	ktrace_rights_release(&reader->opener);
 	kfree(reader);
 	return 0;
 }
@@ -115,19 +116,21 @@ static const struct file_operations reader_fops = {
 };
 
 /* On success the file owns the reference to @producer. */
-static struct file *reader_create(struct ktrace_producer *producer, struct ktrace_caller opener)
+static struct file *reader_create(struct ktrace_producer *producer,
+				  const struct ktrace_rights *opener)
 {
 	struct reader *reader = kmalloc(sizeof(*reader), GFP_KERNEL_ACCOUNT);
 	struct file *file;
 
 	if (!reader)
 		return ERR_PTR(-ENOMEM);
-	*reader = (struct reader){ producer, opener };
+	reader->producer = producer;
 	file = anon_inode_getfile("[ktrace-reader]", &reader_fops, reader, O_RDWR);
 	if (IS_ERR(file)) {
 		kfree(reader);
 		return file;
 	}
+	ktrace_rights_hold(&reader->opener, opener);
 	file->f_mode |= FMODE_LSEEK | FMODE_PREAD | FMODE_PWRITE;
 	atomic_inc(&producer->readers);
 	return file;
@@ -136,14 +139,14 @@ static struct file *reader_create(struct ktrace_producer *producer, struct ktrac
 /* Returns a descriptor. */
 int ktrace_reader_open(u64 id)
 {
-	struct ktrace_caller caller = ktrace_caller_current();
-	struct ktrace_producer *producer = ktrace_producer_find(id, caller);
+	struct ktrace_rights caller = ktrace_rights_current();
+	struct ktrace_producer *producer = ktrace_producer_find(id, &caller);
 	struct file *file;
 	int fd;
 
 	if (IS_ERR(producer))
 		return PTR_ERR(producer);
-	file = reader_create(producer, caller);
+	file = reader_create(producer, &caller);
 	if (IS_ERR(file)) {
 		ktrace_producer_put(producer);
 		return PTR_ERR(file);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A program's event, put into tracefs in the program's own context. */
-#ifndef KTRACE_TEXT_H
-#define KTRACE_TEXT_H
+#ifndef KTRACE_TRACEFS_H
+#define KTRACE_TRACEFS_H
 
 #include "producer.h"
 
@@ -18,10 +18,13 @@ struct ktrace_text {
 };
 
 #ifdef CONFIG_KTRACE_TRACEFS
-int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call);
+int ktrace_tracefs_emit(struct ktrace_producer *producer, struct ktrace_call_text *call);
+void ktrace_perfetto_emit(const struct ktrace_call_text *call, const struct ktrace_event *event,
+			  const struct ktrace_text *text);
 void ktrace_line(const char *line, size_t length);
 #else
-static inline int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call)
+static inline int ktrace_tracefs_emit(struct ktrace_producer *producer,
+				      struct ktrace_call_text *call)
 {
 	return -EOPNOTSUPP;
 }

@@ -10,15 +10,17 @@
 /* tracefs puts this function's name before the line. Were it static, the compiler might add to it. */
 void ktrace_line(const char *line, size_t length)
 {
-	__trace_puts((unsigned long)ktrace_line, line, length);
+	ktrace_trace_puts((unsigned long)ktrace_line, line, length);
 }
 
-static void fire(const struct ktrace_call_text *call, const struct ktrace_text *text)
+static void fire(const struct ktrace_call_text *call, const struct ktrace_event *event,
+		 const struct ktrace_text *text)
 {
 	const struct ktrace_text function = { text->category, text->body, { "", 1 } };
 
 	if (call->kind >= KTRACE_KIND_CALL && *text->body.data)
 		text = &function;
+	ktrace_perfetto_emit(call, event, text);
 	switch (call->kind) {
 	case KTRACE_KIND_BEGIN:
 	case KTRACE_KIND_CALL:
@@ -57,7 +59,7 @@ static struct ktrace_string escaped(char *to, size_t room, const char *from, siz
 static void escape_and_emit(const struct ktrace_call_text *call, const struct ktrace_event *event,
 			    struct escaping *room)
 {
-	const char *category = event->category->name;
+	const char *category = event->category->text;
 	struct ktrace_text text;
 
 	if (ktrace_listen_wants_print())
@@ -66,10 +68,11 @@ static void escape_and_emit(const struct ktrace_call_text *call, const struct kt
 	if (!ktrace_listen_wants_tracepoints())
 		return;
 	text.category = escaped(room->category, sizeof(room->category), category, strlen(category));
-	text.name = escaped(room->name, sizeof(room->name), event->name, event->name_length);
+	text.name = escaped(room->name, sizeof(room->name), event->name->text,
+			    event->name->entry.key.size);
 	text.body = escaped(room->escaped, sizeof(room->escaped), room->given + call->body,
 			    call->length - call->body);
-	fire(call, &text);
+	fire(call, event, &text);
 }
 
 static int emit_any(const struct ktrace_call_text *call, const struct ktrace_event *event)
@@ -92,8 +95,8 @@ static bool emit_plain(const struct ktrace_call_text *call, const struct ktrace_
 {
 	char line[256];
 	const struct ktrace_text text = {
-		{ event->category->name, event->category->entry.size + 1 },
-		{ event->name, event->name_length + 1 },
+		{ event->category->text, event->category->entry.key.size + 1 },
+		{ event->name->text, event->name->entry.key.size + 1 },
 		{ line + call->body, call->length - call->body + 1 },
 	};
 
@@ -104,11 +107,11 @@ static bool emit_plain(const struct ktrace_call_text *call, const struct ktrace_
 	line[call->length] = '\0';
 	if (ktrace_listen_wants_print())
 		ktrace_line(line, call->length);
-	fire(call, &text);
+	fire(call, event, &text);
 	return true;
 }
 
-int ktrace_text_emit(struct ktrace_producer *producer, struct ktrace_call_text *call)
+int ktrace_tracefs_emit(struct ktrace_producer *producer, struct ktrace_call_text *call)
 {
 	const struct ktrace_event *event;
 
