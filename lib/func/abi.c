@@ -15,6 +15,7 @@ AT(EDGE_WORD, ktrace_edge, word);
 AT(EDGE_BODY, ktrace_edge, body);
 AT(EDGE_CALLER, ktrace_edge, caller);
 AT(EDGE_PLAIN_STAMP, ktrace_edge, plain_stamp);
+AT(EDGE_HAS_RETURN_HOOK, ktrace_edge, has_return_hook);
 
 SAME(FRAME_SIZE, sizeof(struct ktrace_frame));
 AT(FRAME_SLOT, ktrace_frame, slot);
@@ -24,6 +25,7 @@ AT(FRAME_GENERATION, ktrace_frame, generation);
 
 AT(STACK_PAUSED, ktrace_stack, paused);
 AT(STACK_TOP, ktrace_stack, top);
+AT(STACK_BASE, ktrace_stack, base);
 AT(STACK_LAST, ktrace_stack, last);
 
 AT(FUNC_OWN_SEQUENCE, ktrace_func, own_sequence);

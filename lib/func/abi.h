@@ -19,6 +19,7 @@
 #define EDGE_BODY 40
 #define EDGE_CALLER 48
 #define EDGE_PLAIN_STAMP 56
+#define EDGE_HAS_RETURN_HOOK 63
 
 #define FRAME_SLOT 0
 #define FRAME_EDGE 8
@@ -28,6 +29,7 @@
 
 #define STACK_PAUSED 0
 #define STACK_TOP 8
+#define STACK_BASE 16
 #define STACK_LAST 24
 
 #define FUNC_OWN_SEQUENCE 0

@@ -4,7 +4,7 @@
 
 FUNC_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 FUNC_OWN_SOURCES := $(wildcard lib/func/*.c lib/func/$(FUNC_ARCH)/*.[cS])
-FUNC_SOURCES := $(FUNC_OWN_SOURCES) $(wildcard lib/write/*.c lib/common/*.c)
+FUNC_SOURCES := $(FUNC_OWN_SOURCES) $(call find,lib/write,*.c) $(COMMON_SOURCES)
 
 $(call flags,$(FUNC_OWN_SOURCES),-fPIC -fvisibility=hidden -mgeneral-regs-only \
 	-fno-stack-protector -fno-lto)

@@ -2,8 +2,8 @@
 /* Applies the rules for events to functions, as if each were the event func:NAME. */
 #include <limits.h>
 
+#include "common/format/text.h"
 #include "common/function_rules.h"
-#include "common/text.h"
 #include "func.h"
 #include "objects.h"
 

@@ -3,6 +3,9 @@
 #include "func.h"
 #include "objects.h"
 
+/* Where the call of __fentry__ ends at the latest: after endbr64, and through the GOT. */
+#define MAX_FENTRY_OFFSET 10
+
 struct ktrace_edge ktrace_edges[KTRACE_EDGES];
 __u32 ktrace_edge_buckets[KTRACE_EDGE_BUCKETS];
 
@@ -68,7 +71,7 @@ static uintptr_t find_caller(uintptr_t ret)
 	const struct ktrace_edge *previous = ktrace_stub_edge(ret);
 
 	return previous ? previous->body :
-			  ktrace_object_body(ktrace_object_at(ret, false), ret - 1);
+			  ktrace_object_body(ktrace_object_at(ret, false), ret - 1, NULL);
 }
 
 static bool is_chosen(struct ktrace_object *object, uintptr_t address, __u32 stamp)
@@ -91,16 +94,21 @@ static bool judge(struct ktrace_edge *edge, __u32 stamp)
 {
 	bool may_keep = !ktrace_objects_are_changing();
 	struct ktrace_object *object = ktrace_object_at(edge->pc, true);
-	uintptr_t body = ktrace_object_body(object, edge->pc - 1), address;
+	size_t size = 0;
+	uintptr_t body = ktrace_object_body(object, edge->pc - 1, &size), address;
 	bool chosen;
 
+	may_keep &= !object || !ktrace_load(&object->is_leaving);
 	edge->realign = body && edge->is_pg ? realignment((const __u8 *)body) : 0;
+	edge->has_return_hook = edge->is_pg && edge->pc - body <= MAX_FENTRY_OFFSET &&
+				ktrace_calls_return_hook((const __u8 *)body, size);
 	edge->body = body ?: edge->pc;
 	edge->caller = find_caller(edge->ret);
 	address = edge->is_pg ? edge->body : edge->function;
 	/* A function's address may be that of another object's PLT entry, or of its own copy. */
 	if (object && !ktrace_object_holds(object, address))
-		address = ktrace_object_body(ktrace_object_at(address, true), address) == address ?
+		address = ktrace_object_body(ktrace_object_at(address, true), address, NULL) ==
+					  address ?
 				  address :
 				  edge->body;
 	object = ktrace_object_at(address, true);

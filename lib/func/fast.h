@@ -16,7 +16,7 @@ KTRACE_ALWAYS_INLINE bool ktrace_func_put(const struct ktrace_site *site, __u64 
 					  __u64 word)
 {
 	return ktrace_likely(!ktrace_load(ktrace_load(&ktrace_hot.detour))) &&
-	       ktrace_likely(ktrace_arch_put(identity, site->id, 1, word, 0, 0, 0));
+	       ktrace_likely(ktrace_put_words(identity, &site->id, 1, word, 0, 0, 0));
 }
 
 /* After a tail call, the caller's slot is the callee's too. */

@@ -183,6 +183,23 @@ void ktrace_frame_return(const struct ktrace_edge *edge, uintptr_t slot)
 	}
 }
 
+/* Any function may call the hook, also one that was not chosen or that has a stub. */
+void ktrace_frame_return_hook(uintptr_t slot)
+{
+	struct ktrace_frame *frame = ktrace_stack.top;
+	size_t left;
+
+	if (frame->slot > slot && frame->slot - slot < SAME_STACK)
+		return;
+	for (left = reach(slot); left; left--, frame--) {
+		if (frame->slot != slot)
+			continue;
+		if (frame->edge->has_return_hook)
+			ktrace_frames_close(frame - 1);
+		return;
+	}
+}
+
 static bool is_call(const struct ktrace_frame *frame, uintptr_t function, uintptr_t ret)
 {
 	return frame->slot && frame->edge->function == function && frame->edge->ret == ret;

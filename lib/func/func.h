@@ -17,6 +17,9 @@
 #include "abi.h"
 #include "write/site.h"
 
+/* Stands in for a function of libc, unless the program has its own. */
+#define KTRACE_WRAPPER __attribute__((visibility("default"), weak))
+
 #pragma GCC visibility push(hidden)
 
 /* How gcc's prologue keeps the entry's stack pointer, if it realigns the stack. */
@@ -46,6 +49,7 @@ struct ktrace_edge {
 
 	__u8 tail_calls; /* stubs between it and .final */
 	bool is_pg;
+	bool has_return_hook; /* the function calls __return__, so it needs no stub */
 } __attribute__((aligned(1 << KTRACE_EDGE_SHIFT)));
 
 /* An open call. Above the top, .slot is 0, so a signal handler can tell a frame that is not whole. */
@@ -127,10 +131,14 @@ bool ktrace_edges_are_scarce(void);
 /* frames.c. The first returns false if the call got no frame. */
 bool ktrace_frame_enter(const struct ktrace_edge *edge, uintptr_t slot, __u32 stamp);
 void ktrace_frame_return(const struct ktrace_edge *edge, uintptr_t slot);
+void ktrace_frame_return_hook(uintptr_t slot);
 void ktrace_frame_exit(uintptr_t function, uintptr_t ret, uintptr_t slot, bool is_tail_call);
 void ktrace_frames_close(const struct ktrace_frame *keep);
 bool ktrace_func_record(const struct ktrace_site *site, __u64 word);
 void ktrace_func_lose_call(void);
+
+/* next_symbol.c: as dlsym(RTLD_NEXT) does. NULL in a static program, and without glibc. */
+void *ktrace_next_symbol(void **cache, const char *name);
 
 /* stacks.c */
 void ktrace_stacks_start(void);
@@ -166,6 +174,7 @@ void ktrace_func_unlock(void);
 extern const char ktrace_stubs[];
 
 void ktrace_func_arch_start(void);
+bool ktrace_calls_return_hook(const __u8 *code, size_t size);
 /* Calls @function, and leaves every vector, mask and x87 register as it was. */
 void ktrace_func_preserve(void (*function)(void *), void *argument);
 
@@ -185,6 +194,13 @@ static inline const struct ktrace_edge *ktrace_stub_edge(uintptr_t address)
 #else
 static inline void ktrace_func_arch_start(void)
 {
+}
+
+static inline bool ktrace_calls_return_hook(const __u8 *code, size_t size)
+{
+	(void)code;
+	(void)size;
+	return false;
 }
 
 /* The only hooks here are ordinary calls, across which the compiler keeps what it needs. */

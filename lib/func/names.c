@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <elf.h>
 
-#include "common/text.h"
+#include "common/format/text.h"
 #include "names.h"
 
 /* Of one address's names, the one that readers show comes first. */

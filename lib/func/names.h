@@ -68,7 +68,7 @@ static inline bool ktrace_names_are_prepared(const struct ktrace_names *names)
 /* line_table.c: fills in the paths. */
 void ktrace_names_read_lines(struct ktrace_names *names);
 
-/* demangle.c: the qualified name, without template arguments, parameters or hash. */
+/* demangle.c: the name that the tools show. One that is too long loses its template arguments. */
 void ktrace_demangle(char *name, size_t room, const char *symbol);
 
 #pragma GCC visibility pop

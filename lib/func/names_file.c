@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#include "common/format/text.h"
 #include "names.h"
 
 static struct ktrace_slice part(const struct ktrace_slice *file, __u64 offset, __u64 size)

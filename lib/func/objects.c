@@ -18,6 +18,7 @@ struct description {
 struct search {
 	uintptr_t address;
 	struct ktrace_object *object;
+	bool is_leaving;
 };
 
 /* What the program headers say. */
@@ -191,6 +192,11 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
 			object->number =
 				ktrace_object_publish(&descriptions[object - objects].entry);
 		object->checked = ktrace_load(&unloads);
+		if (search->is_leaving)
+			object->leaving_at = info->dlpi_subs;
+		/* Once the count has moved, this is a new copy that was loaded at the same address. */
+		ktrace_store(&object->is_leaving, (search->is_leaving || object->is_leaving) &&
+							  object->leaving_at == info->dlpi_subs);
 		__atomic_store_n(&object->producer, ktrace_producer.id, __ATOMIC_RELEASE);
 	}
 	ktrace_func_unlock();
@@ -211,21 +217,42 @@ static bool is_current(const struct ktrace_object *object)
 {
 	return __atomic_load_n(&object->producer, __ATOMIC_ACQUIRE) == ktrace_producer.id &&
 	       (object->is_program ||
-		(!ktrace_objects_are_changing() && object->checked == ktrace_load(&unloads)));
+		(!ktrace_objects_are_changing() && !ktrace_load(&object->is_leaving) &&
+		 object->checked == ktrace_load(&unloads)));
+}
+
+static struct ktrace_object *known_at(uintptr_t address)
+{
+	__u32 count = __atomic_load_n(&nr_objects, __ATOMIC_ACQUIRE), i;
+
+	for (i = 0; i < count; i++) {
+		if (ktrace_object_holds(&objects[i], address))
+			return &objects[i];
+	}
+	return NULL;
 }
 
 struct ktrace_object *ktrace_object_at(uintptr_t address, bool may_add)
 {
-	__u32 count = __atomic_load_n(&nr_objects, __ATOMIC_ACQUIRE), i = 0;
-	struct search search = { address, NULL };
+	struct ktrace_object *known = known_at(address);
+	struct search search = { .address = address };
 
-	while (i < count && !ktrace_object_holds(&objects[i], address))
-		i++;
-	if (i < count && is_current(&objects[i]))
-		return &objects[i];
-	if (i < count || may_add)
+	if (known && is_current(known))
+		return known;
+	if (known || may_add)
 		ktrace_func_preserve(ask_loader, &search);
 	return search.object;
+}
+
+bool ktrace_object_leaves(uintptr_t address)
+{
+	struct search search = { .address = address, .is_leaving = true };
+	const struct ktrace_object *known = known_at(address);
+
+	if (!known || known->is_program)
+		return false;
+	ask_loader(&search);
+	return true;
 }
 
 struct ktrace_object *ktrace_object_numbered(__u32 number)

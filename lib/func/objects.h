@@ -16,6 +16,8 @@ struct ktrace_object {
 	__u32 number; /* in KTRACE_AREA_OBJECTS, or 0 */
 	__u64 producer; /* that gave it the number */
 	bool is_program;
+	bool is_leaving; /* it is being unloaded, or was: nothing about it may be kept */
+	__u64 leaving_at; /* the loader's count of unloads when it began to */
 	struct ktrace_names names;
 };
 
@@ -27,9 +29,11 @@ struct ktrace_object *ktrace_object_numbered(__u32 number);
 void ktrace_objects_begin_change(void);
 void ktrace_objects_end_change(void);
 bool ktrace_objects_are_changing(void);
+/* Notes that the object at @address is about to be unloaded. False if it holds no traced code. */
+bool ktrace_object_leaves(uintptr_t address);
 
-/* unwind_table.c: the start of the function that holds @address, or 0. @object may be NULL. */
-uintptr_t ktrace_object_body(const struct ktrace_object *object, uintptr_t address);
+/* unwind_table.c: the start of the function that holds @address, or 0. Both pointers may be NULL. */
+uintptr_t ktrace_object_body(const struct ktrace_object *object, uintptr_t address, size_t *size);
 
 /* publish.c: returns the entry's number, or 0 if there is no room. It calls libc. */
 __u32 ktrace_object_publish(const struct ktrace_loaded_object *entry);

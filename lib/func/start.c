@@ -11,8 +11,6 @@
 #include "objects.h"
 #include "write/settings.h"
 
-#define WRAPPER __attribute__((visibility("default"), weak))
-
 /* A new producer's sequences start again, so its epoch must clear all the old one's stamps. */
 #define PRODUCER_EPOCHS (1U << 20)
 
@@ -22,6 +20,7 @@
 /* NOLINTBEGIN(bugprone-reserved-identifier): the runtime's; the weak ones may be missing */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 int __dlclose(void *handle) __attribute__((weak));
+KTRACE_WRAPPER void __cxa_finalize(void *handle);
 void __cxa_throw(void) __attribute__((weak));
 void _Unwind_RaiseException(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier) */
@@ -111,7 +110,7 @@ static void start(void)
 static void (*const starter)(void) __attribute__((section(".init_array.00100"), used)) = start;
 
 /* Another object may come to the same address, so all that was known of addresses is void. */
-WRAPPER int dlclose(void *handle)
+KTRACE_WRAPPER int dlclose(void *handle)
 {
 	int (*real)(void *) = __dlclose ?: (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
 	int result;
@@ -126,6 +125,22 @@ WRAPPER int dlclose(void *handle)
 	return result;
 }
 
+/*
+ * An object calls this as it is unloaded, with an address of its own. That shows a dlclose() which
+ * went straight to libc, as from a library that was opened with RTLD_DEEPBIND.
+ */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+void __cxa_finalize(void *handle)
+{
+	static void *next;
+	void (*real)(void *) = ktrace_next_symbol(&next, "__cxa_finalize");
+
+	if (real)
+		real(handle);
+	if (!ktrace_objects_are_changing() && ktrace_object_leaves((uintptr_t)handle))
+		forget_verdicts(2);
+}
+
 /* The parent's end of vfork.S. */
 pid_t ktrace_vfork_finish(int result)
 {
@@ -136,8 +151,11 @@ pid_t ktrace_vfork_finish(int result)
 	return -1;
 }
 
+/* musl has no second name by which to reach its own. */
+#ifdef __GLIBC__
+
 /* A child that shares the caller's thread-local storage for good ends the tracing of both. */
-WRAPPER int clone(int (*fn)(void *), void *child_stack, int flags, void *arg, ...)
+KTRACE_WRAPPER int clone(int (*fn)(void *), void *child_stack, int flags, void *arg, ...)
 {
 	bool shares = flags & CLONE_VM && !(flags & CLONE_SETTLS);
 	void *parent_tid, *tls, *child_tid;
@@ -154,3 +172,5 @@ WRAPPER int clone(int (*fn)(void *), void *child_stack, int flags, void *arg, ..
 	ktrace_stack.paused -= shares && (result < 0 || flags & CLONE_VFORK);
 	return result;
 }
+
+#endif

@@ -18,7 +18,7 @@ struct frame_entry {
 	__u32 size;
 };
 
-uintptr_t ktrace_object_body(const struct ktrace_object *object, uintptr_t address)
+uintptr_t ktrace_object_body(const struct ktrace_object *object, uintptr_t address, size_t *size)
 {
 	const __s32 *header = object ? object->unwind_header : NULL;
 	uintptr_t base = (uintptr_t)header, start;
@@ -43,5 +43,7 @@ uintptr_t ktrace_object_body(const struct ktrace_object *object, uintptr_t addre
 	entry = (const struct frame_entry *)(base + rows[low - 1].entry);
 	if ((uintptr_t)&entry->start + entry->start != start || address - start >= entry->size)
 		return 0;
+	if (size)
+		*size = entry->size;
 	return start;
 }

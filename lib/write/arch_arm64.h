@@ -15,7 +15,10 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
 
 /* clang-format off */
 
-/* Enters a sequence. Leaves x9 at the CPU's head, x10 at its ring, and the commit word in x11. */
+/*
+ * Enters a sequence. Leaves x9 at the CPU's head, x10 at its ring, the commit word in x11,
+ * and the ring's mask in x15.
+ */
 #define SEQUENCE_ENTER									\
 	".pushsection __rseq_cs, \"aw\"\n"						\
 	".balign 32\n"									\
@@ -33,9 +36,8 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
 	"	ldrh	w14, [x14]\n"							\
 	"	cmp	w14, %w[identity], uxth\n"					\
 	"	b.ne	4f\n"								\
-	"	ldr	x9, [%[hot], %[heads]]\n"					\
-	"	ldr	x10, [%[hot], %[rings]]\n"					\
-	"	ldr	x13, [%[hot], %[ring_bytes]]\n"					\
+	"	ldp	x9, x10, [%[hot], %[heads]]\n"					\
+	"	ldp	x13, x15, [%[hot], %[ring_bytes]]\n"				\
 	"	add	x9, x9, x12, lsl 6\n"						\
 	"	madd	x10, x12, x13, x10\n"						\
 	"	ldr	x11, [x9]\n"
@@ -49,7 +51,6 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
  * does not give that, since it orders only what came before it.
  */
 #define SEQUENCE_PLACE									\
-	"	ldr	x15, [%[hot], %[ring_mask]]\n"					\
 	"	and	x13, x15, x11, lsr 12\n"					\
 	"	and	x14, x13, %[block_mask]\n"					\
 	"	add	x14, x14, %[size]\n"						\
@@ -81,15 +82,17 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
 
 /*
  * The release pairs with the barrier after a reader's first load of the commit word. The abort label
- * stays here, since a conditional branch reaches only 1 MiB. Before it is glibc's signature, a brk.
+ * stays in this section, since a conditional branch reaches only 1 MiB. Before it is glibc's
+ * signature, a brk.
  */
 #define SEQUENCE_COMMIT									\
 	"	stlr	x11, [x9]\n"							\
-	"2:	b	9f\n"								\
+	"2:	str	xzr, [%[area], 8]\n"						\
+	".subsection 1\n"								\
 	"	.inst	0xd428bc00\n"							\
 	"4:	str	xzr, [%[area], 8]\n"						\
 	"	b	%l[failed]\n"							\
-	"9:	str	xzr, [%[area], 8]\n"
+	".previous\n"
 
 #define HOT_OFFSET(field) [field] "i"(offsetof(struct ktrace_hot, field))
 
@@ -97,8 +100,7 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
 #define SEQUENCE_INPUTS(id_and_size, words)						\
 	[area] "r"(ktrace_arch_thread_pointer() + ktrace_hot.rseq_offset),		\
 	[hot] "r"(&ktrace_hot), HOT_OFFSET(cpus), HOT_OFFSET(generation),		\
-	HOT_OFFSET(heads), HOT_OFFSET(rings), HOT_OFFSET(ring_bytes),			\
-	HOT_OFFSET(ring_mask), [identity] "r"(identity),				\
+	HOT_OFFSET(heads), HOT_OFFSET(ring_bytes), [identity] "r"(identity),		\
 	[header] "r"((identity & ~0xffffULL) | (id_and_size)), [size] "r"((__u64)(words)), \
 	[block_mask] "i"(KTRACE_BLOCK_WORDS - 1), [block_room] "i"(KTRACE_BLOCK_ROOM)
 
@@ -111,9 +113,11 @@ KTRACE_ALWAYS_INLINE char *ktrace_arch_thread_pointer(void)
 
 #define STORE_AB "	stp	%[a], %[b], [x10]\n"
 
-KTRACE_ALWAYS_INLINE bool ktrace_arch_put(__u64 identity, __u64 id, int count, __u64 a, __u64 b,
+KTRACE_ALWAYS_INLINE bool ktrace_arch_put(__u64 identity, const __u32 *site_id, int count, __u64 a, __u64 b,
 					  __u64 c, __u64 d)
 {
+	__u64 id = *site_id;
+
 	if (count == 0)
 		PUT_WORDS(0, "");
 	else if (count == 1)
@@ -230,6 +234,10 @@ failed:
 
 _Static_assert(offsetof(struct ktrace_draft, commit) == offsetof(struct ktrace_draft, head) + 8,
 	       "a sequence loads them as a pair");
+_Static_assert(offsetof(struct ktrace_hot, rings) == offsetof(struct ktrace_hot, heads) + 8 &&
+		       offsetof(struct ktrace_hot, ring_mask) ==
+			       offsetof(struct ktrace_hot, ring_bytes) + 8,
+	       "and these as two pairs");
 
 #define ktrace_arch_measure(string, limit) strnlen(string, limit)
 

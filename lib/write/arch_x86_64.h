@@ -7,11 +7,13 @@
 #define KTRACE_WRITE_ARCH_X86_64_H
 
 #define KTRACE_ARCH_HAS_RSEQ 1
+#define KTRACE_ARCH_PUTS_STRINGS 1
 
 /* clang-format off */
 
 /*
  * Enters a sequence. Leaves %r9 at the CPU's head, %r10 at its ring, and the commit word in %r11.
+ * Checking the generation also clears it from the identity, which leaves the top of a record's header.
  * The four bytes before the abort label are glibc's signature, inside an undefined instruction.
  */
 #define SEQUENCE_ENTER									\
@@ -34,7 +36,7 @@
 	"	movq	%[generation], %%rax\n"						\
 	"	cmpl	%[cpus], %%r9d\n"						\
 	"	jae	4b\n"								\
-	"	cmpw	(%%rax), %w[identity]\n"					\
+	"	xorw	(%%rax), %w[identity]\n"					\
 	"	jne	4b\n"								\
 	"	movq	%[ring_bytes], %%r10\n"						\
 	"	imulq	%%r9, %%r10\n"							\
@@ -43,18 +45,20 @@
 	"	addq	%[rings], %%r10\n"						\
 	"	movq	(%%r9), %%r11\n"
 
+/* After a pause the ring's lines are cold, or a reader's. A prefetch past the ring's end is harmless. */
+#define SEQUENCE_PREFETCH "	prefetchw 320(%%r10)\n"
+
 /*
- * Finds room for a record of @words, in the next block if need be. Leaves %r10 a block header's
- * size before that room, and in %r11 the commit word to add the record to.
+ * Finds room for a record, in the next block if need be. Leaves %r10 a block header's size before that
+ * room, and in %r11 the commit word to add the record to. @compare is one of the two below.
  */
-#define SEQUENCE_PLACE(words)								\
+#define SEQUENCE_PLACE(compare)								\
 	"	movq	%%r11, %%rax\n"							\
 	"	shrq	$12, %%rax\n"							\
 	"	movl	%%eax, %%edx\n"							\
 	"	andq	%[ring_mask], %%rax\n"						\
 	"	andl	%[block_mask], %%edx\n"						\
-	"	addl	" words ", %%edx\n"						\
-	"	cmpl	%[block_room], %%edx\n"						\
+	compare										\
 	"	jbe	5f\n"								\
 	"	andq	$~%c[block_mask], %%rax\n"					\
 	"	movq	%%r11, 8(%%r10, %%rax, 8)\n"	/* old block's .closed */	\
@@ -66,7 +70,11 @@
 	"	movq	%%rdx, (%%r10, %%rax, 8)\n"	/* new block's .before */	\
 	"	orq	$(%c[block_mask] << 12) | 4095, %%r11\n"			\
 	"	incq	%%r11\n"							\
-	"5:	leaq	(%%r10, %%rax, 8), %%r10\n"
+	"5:	leaq	(%%r10, %%rax, 8), %%r10\n"					\
+	SEQUENCE_PREFETCH
+
+#define FITS_CONSTANT(words) "	cmpl	$%c[block_room] - (" words "), %%edx\n"
+#define FITS_REGISTER(words) "	addl	" words ", %%edx\n	cmpl	%[block_room], %%edx\n"
 
 #define SEQUENCE_STAMP									\
 	"	rdtsc\n"								\
@@ -78,29 +86,30 @@
 	"2:	movq	%[offset], %%rax\n"						\
 	"	movq	$0, %%fs:8(%%rax)\n"
 
+#define SEQUENCE_OUTPUTS [identity] "+&r"(identity)
+
 #define SEQUENCE_INPUTS									\
 	[offset] "m"(ktrace_hot.rseq_offset), [generation] "m"(ktrace_hot.generation),	\
 	[cpus] "m"(ktrace_hot.cpus), [heads] "m"(ktrace_hot.heads),			\
 	[rings] "m"(ktrace_hot.rings), [ring_bytes] "m"(ktrace_hot.ring_bytes),		\
-	[ring_mask] "m"(ktrace_hot.ring_mask), [identity] "r"(identity),		\
+	[ring_mask] "m"(ktrace_hot.ring_mask),					\
 	[block_mask] "i"(KTRACE_BLOCK_WORDS - 1), [block_room] "i"(KTRACE_BLOCK_ROOM)
 
 #define SEQUENCE_CLOBBERS "rax", "rdx", "r9", "r10", "r11", "cc", "memory"
 
 /* The counter is read where that measures quickest: before several stores, and after a few. */
 #define PUT_WORDS(n, stores, ...)							\
-	__asm__ goto(SEQUENCE_ENTER							\
-		     SEQUENCE_PLACE("$2 + " #n)						\
+	__asm__ volatile goto(SEQUENCE_ENTER						\
+		     SEQUENCE_PLACE(FITS_CONSTANT("2 + " #n))					\
 		     ".if " #n " >= 2\n" SEQUENCE_STAMP ".endif\n"			\
-		     "	movq	%[identity], %%rax\n"					\
-		     "	movw	$2 + " #n ", %%ax\n"					\
-		     "	orq	%[id], %%rax\n"						\
+		     "	movl	%[id], %%eax\n"						\
+		     "	leaq	2 + " #n "(%[identity], %%rax), %%rax\n"		\
 		     "	movq	%%rax, 16(%%r10)\n"					\
 		     stores								\
 		     "	addq	$((2 + " #n ") << 12) | 1, %%r11\n"			\
 		     ".if " #n " < 2\n" SEQUENCE_STAMP ".endif\n"			\
 		     SEQUENCE_COMMIT							\
-		     : : SEQUENCE_INPUTS, [id] "r"(id), ##__VA_ARGS__			\
+		     : SEQUENCE_OUTPUTS : SEQUENCE_INPUTS, [id] "m"(*id), ##__VA_ARGS__	\
 		     : SEQUENCE_CLOBBERS : failed)
 
 #define STORE_A "	movq	%[a], 32(%%r10)\n"
@@ -108,9 +117,12 @@
 #define STORE_C "	movq	%[c], 48(%%r10)\n"
 #define STORE_D "	movq	%[d], 56(%%r10)\n"
 
-KTRACE_ALWAYS_INLINE bool ktrace_arch_put(__u64 identity, __u64 id, int count, __u64 a, __u64 b,
+KTRACE_ALWAYS_INLINE bool ktrace_arch_put(__u64 given, const __u32 *id, int count, __u64 a, __u64 b,
 					  __u64 c, __u64 d)
 {
+	/* Left to choose, gcc takes an argument's register, and then has to save another. */
+	register __u64 identity __asm__("r8") = given;
+
 	if (count == 0)
 		PUT_WORDS(0, "");
 	else if (count == 1)
@@ -161,14 +173,12 @@ failed:
 /* Here COPY_BYTES may use up %rcx: an aborted sequence is never tried again with these operands. */
 #define PUT_ARRAY(first, store_span, ...)						\
 	__asm__ volatile goto(SEQUENCE_ENTER						\
-		     SEQUENCE_PLACE("%k[size]")						\
+		     SEQUENCE_PLACE(FITS_REGISTER("%k[size]"))				\
 		     SEQUENCE_STAMP							\
-		     "	movq	%[identity], %%rax\n"					\
-		     "	movw	%w[size], %%ax\n"					\
+		     "	leaq	(%[identity], %[size]), %%rax\n"			\
 		     "	orq	%[id], %%rax\n"						\
 		     "	movq	%%rax, 16(%%r10)\n"					\
-		     "	movl	%k[size], %%eax\n"					\
-		     "	shll	$12, %%eax\n"						\
+		     "	imull	$1 << 12, %k[size], %%eax\n"				\
 		     "	leaq	1(%%r11, %%rax), %%r11\n"				\
 		     store_span								\
 		     "	movq	%[count], %%rdx\n"					\
@@ -187,7 +197,7 @@ failed:
 		     COPY_BYTES								\
 		     "13:\n"								\
 		     SEQUENCE_COMMIT							\
-		     : "+&c"(length)							\
+		     : SEQUENCE_OUTPUTS, "+&c"(length)					\
 		     : SEQUENCE_INPUTS, [id] "rm"(id), [size] "r"(size), [words] "r"(words), \
 		       [count] "r"(count), [slot] "rm"(slot + 1), "S"(bytes), ##__VA_ARGS__ \
 		     : SEQUENCE_CLOBBERS, "xmm15" : failed)
@@ -207,9 +217,97 @@ failed:
 	return false;
 }
 
+/*
+ * Measures and copies each string in one pass, 32 bytes at a time, so the size is known only at the end.
+ * It therefore asks for the room of the largest such record, and leaves a block's end to the other
+ * sequences. No load crosses into another page, and zeros cover what was copied from beyond the NUL.
+ */
+#define STRINGS_ROOM (3 + KTRACE_SHORT_VALUES + (KTRACE_SHORT_STRINGS * KTRACE_SHORT_BYTES + 32) / 8)
+
+#define PUT_STRINGS(first, store_span, ...)						\
+	__asm__ volatile goto(SEQUENCE_ENTER						\
+		     "	shrq	$12, %%r11\n"						\
+		     "	andq	%[ring_mask], %%r11\n"					\
+		     "	leaq	(%%r10, %%r11, 8), %%r10\n"				\
+		     "	andl	%[block_mask], %%r11d\n"				\
+		     "	cmpl	$%c[block_room] - %c[room], %%r11d\n"			\
+		     "	ja	4b\n"							\
+		     SEQUENCE_PREFETCH							\
+		     SEQUENCE_STAMP							\
+		     store_span								\
+		     "	leaq	" first "(%%r10, %[end], 8), %[end]\n"			\
+		     "	xorl	%%edx, %%edx\n"						\
+		     "	pxor	%%xmm13, %%xmm13\n"					\
+		     "10:	movq	(%[words], %%rdx, 8), %%rcx\n"			\
+		     "	testb	$8, %b[types]\n"					\
+		     "	jz	13f\n"							\
+		     "	movq	%%rcx, %[from]\n"					\
+		     "	xorl	%%ecx, %%ecx\n"						\
+		     "11:	leal	-1(%[from], %%rcx), %%eax\n"	/* catches NULL too */	\
+		     "	andl	$4095, %%eax\n"						\
+		     "	cmpl	$4095 - 32, %%eax\n"					\
+		     "	ja	4b\n"							\
+		     "	movdqu	(%[from], %%rcx), %%xmm14\n"				\
+		     "	movdqu	16(%[from], %%rcx), %%xmm15\n"				\
+		     "	movdqu	%%xmm14, (%[end], %%rcx)\n"				\
+		     "	movdqu	%%xmm15, 16(%[end], %%rcx)\n"				\
+		     "	pcmpeqb	%%xmm13, %%xmm14\n"					\
+		     "	pcmpeqb	%%xmm13, %%xmm15\n"					\
+		     "	pmovmskb %%xmm14, %%eax\n"					\
+		     "	pmovmskb %%xmm15, %%r11d\n"					\
+		     "	shll	$16, %%r11d\n"						\
+		     "	orl	%%r11d, %%eax\n"					\
+		     "	jnz	12f\n"							\
+		     "	addl	$32, %%ecx\n"						\
+		     "	cmpl	%[longest], %%ecx\n"					\
+		     "	jb	11b\n"							\
+		     "	jmp	4b\n"							\
+		     "12:	rep bsfl %%eax, %%eax\n"				\
+		     "	addl	%%eax, %%ecx\n"						\
+		     "	movdqu	%%xmm13, (%[end], %%rcx)\n"				\
+		     "	movdqu	%%xmm13, 16(%[end], %%rcx)\n"				\
+		     "	leaq	7(%[end], %%rcx), %[end]\n"				\
+		     "	andq	$~7, %[end]\n"						\
+		     "13:	movq	%%rcx, " first "(%%r10, %%rdx, 8)\n"		\
+		     "	incl	%%edx\n"						\
+		     "	shrl	$4, %k[types]\n"					\
+		     "	jnz	10b\n"							\
+		     "	subq	%%r10, %[end]\n"					\
+		     "	shrl	$3, %k[end]\n"						\
+		     "	subl	$2, %k[end]\n"		/* the size in words */		\
+		     "	movl	%[id], %%eax\n"						\
+		     "	orl	%k[end], %%eax\n"					\
+		     "	orq	%[identity], %%rax\n"					\
+		     "	movq	%%rax, 16(%%r10)\n"					\
+		     "	shll	$12, %k[end]\n"						\
+		     "	incl	%k[end]\n"						\
+		     "	addq	%[end], (%%r9)\n"					\
+		     "2:	movq	%[offset], %%rax\n"				\
+		     "	movq	$0, %%fs:8(%%rax)\n"					\
+		     : SEQUENCE_OUTPUTS, [end] "+&r"(count), [types] "+&r"(types),	\
+		       [from] "=&r"(from)						\
+		     : SEQUENCE_INPUTS, [id] "m"(*id), [words] "r"(words),		\
+		       [room] "i"(STRINGS_ROOM), [longest] "i"(KTRACE_SHORT_BYTES), ##__VA_ARGS__ \
+		     : SEQUENCE_CLOBBERS, "rcx", "xmm13", "xmm14", "xmm15" : failed)
+
+KTRACE_ALWAYS_INLINE bool ktrace_arch_put_strings(__u64 identity, const __u32 *id, bool has_span,
+						  __u64 span, const uint64_t *words, __u64 count,
+						  __u64 types)
+{
+	const char *from;
+
+	if (has_span)
+		PUT_STRINGS("40", "	movq	%[span], %%rax\n	movq	%%rax, 32(%%r10)\n", [span] "rm"(span));
+	else
+		PUT_STRINGS("32", "");
+	return true;
+failed:
+	return false;
+}
+
 KTRACE_ALWAYS_INLINE bool ktrace_arch_put_draft(__u64 identity, const struct ktrace_draft *draft)
 {
-	__asm__ goto(SEQUENCE_ENTER
+	__asm__ volatile goto(SEQUENCE_ENTER
 		     "	cmpq	$0, %c[time](%[draft])\n"
 		     "	je	6f\n"
 		     "	cmpq	%c[head](%[draft]), %%r9\n"
@@ -218,13 +316,11 @@ KTRACE_ALWAYS_INLINE bool ktrace_arch_put_draft(__u64 identity, const struct ktr
 		     "	jne	4b\n"
 		     "6:	movl	(%[draft]), %%ecx\n"
 		     "	andl	$0x1ff, %%ecx\n"
-		     SEQUENCE_PLACE("%%ecx")
+		     SEQUENCE_PLACE(FITS_REGISTER("%%ecx"))
 		     "	shll	$12, %%ecx\n"
 		     "	leaq	1(%%r11, %%rcx), %%r11\n"
-		     "	movq	%[identity], %%rax\n"
-		     "	xorw	%%ax, %%ax\n"
-		     "	orq	(%[draft]), %%rax\n"
-		     "	movq	%%rax, 16(%%r10)\n"
+		     "	orq	(%[draft]), %[identity]\n"
+		     "	movq	%[identity], 16(%%r10)\n"
 		     "	movq	%c[time](%[draft]), %%rax\n"
 		     "	movq	%%rax, 24(%%r10)\n"
 		     "	testq	%%rax, %%rax\n"
@@ -253,7 +349,8 @@ KTRACE_ALWAYS_INLINE bool ktrace_arch_put_draft(__u64 identity, const struct ktr
 		     "14:	cmpq	%[end], %%r8\n"
 		     "	jb	12b\n"
 		     SEQUENCE_COMMIT
-		     : : SEQUENCE_INPUTS, [draft] "r"(draft), [end] "r"(draft->data + draft->count),
+		     : SEQUENCE_OUTPUTS
+		     : SEQUENCE_INPUTS, [draft] "r"(draft), [end] "r"(draft->data + draft->count),
 		       [time] "i"(offsetof(struct ktrace_draft, time)),
 		       [head] "i"(offsetof(struct ktrace_draft, head)),
 		       [commit] "i"(offsetof(struct ktrace_draft, commit)),

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Choosing where the producer lives, and moving to another. */
 #include <fcntl.h>
-#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "common/dir.h"
+#include "common/host.h"
+#include "common/instance.h"
 #include "control.h"
 #include "local.h"
 #include "settings.h"
@@ -55,7 +59,7 @@ static int through_descriptor(struct ktrace_producer *producer, int fd, const ch
 
 static int through_device(struct ktrace_producer *producer, const char *path)
 {
-	int err, fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	int err, fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
 	if (fd < 0)
 		return ktrace_fail(-errno, "%s: %s", path, attach_error(-errno, true));
@@ -67,7 +71,7 @@ static int through_device(struct ktrace_producer *producer, const char *path)
 static int through_directory(struct ktrace_producer *producer)
 {
 	char buffer[64];
-	const char *path = ktrace_dir_path(buffer, sizeof(buffer));
+	const char *path = ktrace_setting("KTRACE_DIR") ?: ktrace_dir_path(buffer, sizeof(buffer));
 	int err, dir = ktrace_dir_open(path, true);
 
 	if (dir < 0)
@@ -77,16 +81,41 @@ static int through_directory(struct ktrace_producer *producer)
 	return err;
 }
 
+/* A launcher may hand over a descriptor that can also read other producers. A jail gets less. */
+static void narrow_descriptor(int fd)
+{
+	int narrow;
+
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
+		return;
+	narrow = ioctl(fd, (int)KTRACE_IOC_NARROW);
+	if (narrow < 0)
+		return;
+	dup3(narrow, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+	close(narrow);
+}
+
+static int through_inherited(struct ktrace_producer *producer, const char *number)
+{
+	int err, fd = ktrace_setting_fd(number);
+
+	if (fd < 0)
+		return ktrace_fail(-EINVAL, "KTRACE_FD is '%.32s', not a descriptor's number",
+				   number);
+	err = through_descriptor(producer, fd, "KTRACE_FD");
+	if (!err && producer->store == &ktrace_device_store)
+		narrow_descriptor(fd);
+	return err;
+}
+
 static int as_settings_say(struct ktrace_producer *producer)
 {
 	const char *fd = ktrace_setting("KTRACE_FD");
 	const char *node = ktrace_setting("KTRACE_DEVICE");
 	int err;
 
-	if (fd && ktrace_setting_fd(fd) < 0)
-		return ktrace_fail(-EINVAL, "KTRACE_FD is '%.32s', not a descriptor's number", fd);
 	if (fd)
-		return through_descriptor(producer, ktrace_setting_fd(fd), "KTRACE_FD");
+		return through_inherited(producer, fd);
 	if (node)
 		return through_device(producer, node);
 	if (ktrace_setting("KTRACE_DIR"))
@@ -113,6 +142,7 @@ static bool clock_would_fault(void)
 
 static void begin_tracing(void)
 {
+	ktrace_notice(KTRACE_NOTICE_HEEDS_CAPS);
 	ktrace_threads_reset();
 	ktrace_publish_warning();
 	if (ktrace_setting_is_on("KTRACE_PREFAULT"))
@@ -120,6 +150,23 @@ static void begin_tracing(void)
 	ktrace_sites_register_all();
 	if (ktrace_function_hooks)
 		ktrace_function_hooks->attached();
+}
+
+/*
+ * A jail has no /proc, and musl gives constructors no arguments. But the kernel lays the arguments out
+ * between two things that the auxiliary vector points at. The environment follows them, and holds no
+ * option.
+ */
+static void name_from_command_line(void)
+{
+	uintptr_t start = (uintptr_t)program_invocation_name, end = getauxval(AT_EXECFN);
+	uintptr_t below = getauxval(AT_RANDOM);
+	char name[KTRACE_MAX_INSTANCE + 1];
+
+	if (!below || start <= below || start >= end || getauxval(AT_SECURE))
+		return;
+	ktrace_instance_from_arguments(name, program_invocation_name, end - start);
+	ktrace_write_instance(name);
 }
 
 static int attach_first(bool is_private)
@@ -136,14 +183,17 @@ static int attach_first(bool is_private)
 	if (!args.size) {
 		args.size = sizeof(args);
 		args.flags = ktrace_rseq_setup() ? 0 : KTRACE_ATTACH_NO_RSEQ;
+		ktrace_spares_setup();
 		ktrace_settings_geometry(&args);
 	}
+	ktrace_host_find_time_offset();
 	producer.args = args;
 	err = is_private ? ktrace_local_attach(&producer, -1) : as_settings_say(&producer);
 	if (err)
 		return err;
 
 	ktrace_memory_adopt(&producer);
+	name_from_command_line();
 	if (instance && ktrace_write_instance(instance))
 		ktrace_warn("KTRACE_INSTANCE is longer than %d bytes", KTRACE_MAX_INSTANCE);
 	ktrace_settings_apply_rules();
@@ -222,10 +272,13 @@ int ktrace_attach_again(void)
 		return attach_first(false);
 	if (ktrace_load(&ktrace_quiet) & KTRACE_QUIET_SEALED)
 		return -EPERM;
-	rules.data = malloc(rules.room);
-	if (!rules.data)
+	/* A program that has no heap is not given one, nor its page tables. */
+	rules.data = mmap(NULL, rules.room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			  0);
+	if (rules.data == MAP_FAILED)
 		return -ENOMEM;
 	ktrace_copy_rules(KTRACE_AREA_OWN_RULES, &rules);
+	ktrace_host_find_time_offset();
 	err = make_sibling(&producer);
 	if (!err && producer.header)
 		err = replace_with(&producer);
@@ -234,6 +287,6 @@ int ktrace_attach_again(void)
 			ktrace_warn("the parent's rules were refused");
 		begin_tracing();
 	}
-	free(rules.data);
+	munmap(rules.data, rules.room);
 	return err;
 }

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
-WRITE_SOURCES := $(wildcard lib/write/*.c lib/common/*.c)
+WRITE_SOURCES := $(call find,lib/write,*.c) $(COMMON_SOURCES)
 
-$(call flags,lib/write lib/common,-fPIC -fvisibility=hidden)
+$(call flags,lib/write,-fPIC -fvisibility=hidden)
 $(call archive,$(O)/libktrace.a,$(call objects,$(WRITE_SOURCES)))
 $(call shared_library,$(O)/libktrace.so,$(call objects,$(WRITE_SOURCES),obj-shared),\
 	$(wildcard lib/write/libktrace.map))
@@ -16,6 +16,4 @@ $(O)/ktrace.pc: $(call stamp,ktrace.pc,$(VERSION) $(CURDIR) $(abspath $(O)))
 		'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
 		'Libs: -L$${libdir} -Wl,-rpath,$${libdir} -lktrace' 'Libs.private: -pthread' >$@
 
-ifneq ($(wildcard lib/write/*.c),)
 USER_TARGETS += $(O)/libktrace.a $(O)/libktrace.so $(O)/ktrace.pc
-endif

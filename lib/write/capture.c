@@ -2,8 +2,8 @@
 /* The general way to record: any values, any clock, any ring, and whoever else listens. */
 #include <wchar.h>
 
-#include "common/format_plan.h"
-#include "common/text.h"
+#include "common/format/plan.h"
+#include "common/format/text.h"
 #include "control.h"
 #include "site.h"
 
@@ -186,6 +186,9 @@ __u64 ktrace_capture(const struct ktrace_site *site, const uint64_t *words)
 {
 	if (ktrace_unlikely(site->flags & KTRACE_SITE_VCPU) &&
 	    !vcpu_is_on(site, words[site->kind != KTRACE_SITE_BEGIN && ktrace_site_has_lead(site)]))
+		return 0;
+	if (ktrace_unlikely((__u8)ktrace_load(site->state) == KTRACE_STATE_CAPPED) &&
+	    !ktrace_cap_admits(site, words))
 		return 0;
 	if (ktrace_unlikely(site->plan & KTRACE_PLAN_FORMAT))
 		return record_by_format(site, words);

@@ -3,8 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/glob.h"
+#include "common/abi/glob.h"
 #include "control.h"
+#include "event_index.h"
 
 #define MAX_MESSAGE 3072
 
@@ -56,36 +57,27 @@ static bool is_on(__u32 id, int vcpu)
 
 	if (map)
 		return ktrace_load(&map[vcpu / 8]) >> vcpu % 8 & 1;
-	return ktrace_load((__u8 *)ktrace_area(KTRACE_AREA_STATES) + id);
+	return ktrace_id_is_on(id);
 }
 
-static int walk(const char *text, int vcpu, ktrace_event_fn *visit, void *context)
+int ktrace_for_each_event(const char *pattern, ktrace_event_fn *visit, void *context)
 {
-	struct ktrace_pattern pattern;
-	int result;
+	int result = visit ? ktrace_need_producer() : -EINVAL;
+	struct ktrace_pattern parts;
 	__u32 id;
 
-	if (!text || vcpu < KTRACE_ANY_VCPU || vcpu >= KTRACE_MAX_VCPUS)
-		return -EINVAL;
-	result = ktrace_need_producer();
-	ktrace_pattern_split(&pattern, text);
+	ktrace_pattern_split(&parts, pattern ? pattern : "*");
 	for (id = KTRACE_ID_FIRST; !result && id < ktrace_end_of_ids(); id++) {
 		struct ktrace_event_info info;
 		struct ktrace_desc desc;
 
 		if (!ktrace_describe_id(id, &desc) || !ktrace_kind_is_listed(desc.kind) ||
-		    (vcpu != KTRACE_ANY_VCPU && !(desc.flags & KTRACE_SCHEMA_VCPU)) ||
-		    !ktrace_pattern_match(&pattern, desc.category, desc.name, desc.file))
+		    !ktrace_pattern_match(&parts, desc.category, desc.name, desc.file))
 			continue;
-		ktrace_fill_event_info(&info, &desc, is_on(id, vcpu));
+		ktrace_fill_event_info(&info, &desc, ktrace_id_is_on(id));
 		result = visit(context, &info);
 	}
 	return result;
-}
-
-int ktrace_for_each_event(const char *pattern, ktrace_event_fn *visit, void *context)
-{
-	return visit ? walk(pattern ? pattern : "*", KTRACE_ANY_VCPU, visit, context) : -EINVAL;
 }
 
 struct tally {
@@ -94,20 +86,40 @@ struct tally {
 	int enabled;
 };
 
-static int count_event(void *context, const struct ktrace_event_info *event)
+static void count_matches(struct tally *tally, const char *pattern, int vcpu)
 {
-	struct tally *tally = context;
+	struct ktrace_matches matches;
 
-	tally->matched++;
-	tally->available += !(event->flags & KTRACE_SITE_UNAVAILABLE);
-	tally->enabled += !!event->enabled;
-	return 0;
+	ktrace_matches_start(&matches, pattern);
+	while (ktrace_matches_next(&matches)) {
+		if (!ktrace_kind_is_listed(matches.desc.kind) ||
+		    (vcpu != KTRACE_ANY_VCPU && !(matches.desc.flags & KTRACE_SCHEMA_VCPU)))
+			continue;
+		tally->matched++;
+		tally->available += !(matches.desc.flags & KTRACE_SCHEMA_UNAVAILABLE);
+		tally->enabled += is_on(matches.id, vcpu);
+	}
+}
+
+static int count_events(struct tally *tally, const char *pattern, int vcpu)
+{
+	struct ktrace_locked locked;
+	int err;
+
+	if (!pattern || vcpu < KTRACE_ANY_VCPU || vcpu >= KTRACE_MAX_VCPUS)
+		return -EINVAL;
+	locked = ktrace_lock();
+	err = ktrace_attach_if_none();
+	if (!err)
+		count_matches(tally, pattern, vcpu);
+	ktrace_unlock(locked);
+	return err;
 }
 
 int ktrace_get_state(const char *pattern, int vcpu)
 {
 	struct tally tally = { 0 };
-	int err = walk(pattern, vcpu, count_event, &tally);
+	int err = count_events(&tally, pattern, vcpu);
 
 	if (err)
 		return err;
@@ -130,7 +142,7 @@ int ktrace_set_state(const char *pattern, int vcpu, int enable)
 	if (!err)
 		err = ktrace_add_own_rules(&rules);
 	if (!err)
-		err = walk(pattern, vcpu, count_event, &tally);
+		err = count_events(&tally, pattern, vcpu);
 	return err ? err : tally.available;
 }
 

@@ -5,7 +5,7 @@
 
 #include <ktrace/control.h>
 
-#include "common/line.h"
+#include "common/format/line.h"
 #include "producer.h"
 
 /* Where a call's messages go. The program's code never runs with the lock held. */
@@ -52,14 +52,14 @@ static inline __u64 ktrace_span_stem(__u32 event)
 	return stem;
 }
 
-/* backends.c. The lock is held. */
+/* backends/backends.c. The lock is held. */
 void ktrace_backends_start(void);
 void ktrace_backends_reroute(void);
 /* Adds to the @count descriptors of a jail's list, and returns the new count. */
 int ktrace_backends_fds(int *fds, size_t room, int count);
 void ktrace_backends_seal(void);
 
-/* backend_lines.c */
+/* backends/lines.c */
 enum ktrace_line_backend {
 	KTRACE_BACKEND_LOG,
 	KTRACE_BACKEND_SYSLOG,
@@ -83,7 +83,7 @@ void ktrace_lines_close(int backend);
 int ktrace_lines_fd(int backend);
 void ktrace_lines_write(const struct ktrace_occurrence *occurrence);
 
-/* trace_file.c. All but ktrace_file_pace() need the lock. */
+/* backends/trace_file.c. All but ktrace_file_pace() need the lock. */
 extern bool ktrace_file_is_on KTRACE_HIDDEN;
 
 int ktrace_file_name(const char *path);

@@ -4,39 +4,43 @@
 #include <stdlib.h>
 
 #include "common/function_rules.h"
-#include "common/glob.h"
 #include "common/nearest.h"
 #include "control.h"
+#include "event_index.h"
 #include "settings.h"
 
 #define MAX_WARNINGS 20
 
 /* A gate counts too: a category may have no events, and be used only in KTRACE_ENABLED(). */
-static bool describe_switchable(__u32 id, struct ktrace_desc *desc)
+static bool is_switchable(const struct ktrace_desc *desc)
 {
-	return ktrace_describe_id(id, desc) &&
-	       (ktrace_kind_is_listed(desc->kind) || desc->kind == KTRACE_KIND_GATE);
+	return ktrace_kind_is_listed(desc->kind) || desc->kind == KTRACE_KIND_GATE;
 }
 
 /* Returns what is wrong with @rule, or NULL. */
 static const char *judge(const struct ktrace_rule *rule)
 {
 	const char *fault = "matches no event so far";
-	struct ktrace_pattern pattern;
-	struct ktrace_desc desc;
-	__u32 id;
+	struct ktrace_matches matches;
+	struct ktrace_locked locked;
+	__u32 depth;
 
+	if (ktrace_function_depth(ktrace_rule_pattern(rule), &depth) > 0)
+		return NULL;
 	if (ktrace_function_hooks && ktrace_is_function_rule(ktrace_rule_pattern(rule)))
 		return NULL;
-	ktrace_pattern_split(&pattern, ktrace_rule_pattern(rule));
-	for (id = KTRACE_ID_FIRST; id < ktrace_end_of_ids(); id++) {
-		if (!describe_switchable(id, &desc) ||
-		    !ktrace_pattern_match(&pattern, desc.category, desc.name, desc.file))
+	locked = ktrace_lock();
+	ktrace_matches_start(&matches, ktrace_rule_pattern(rule));
+	while (fault && ktrace_matches_next(&matches)) {
+		if (!is_switchable(&matches.desc))
 			continue;
-		if (!(desc.flags & KTRACE_SCHEMA_UNAVAILABLE && rule->flags & KTRACE_RULE_ENABLE))
-			return NULL;
-		fault = "matches only events that are compiled out";
+		if (matches.desc.flags & KTRACE_SCHEMA_UNAVAILABLE &&
+		    rule->flags & KTRACE_RULE_ENABLE)
+			fault = "matches only events that are compiled out";
+		else
+			fault = NULL;
 	}
+	ktrace_unlock(locked);
 	return fault;
 }
 
@@ -48,7 +52,8 @@ static const char *suggest(char *text, const char *pattern)
 
 	ktrace_nearest_start(&nearest, pattern);
 	for (id = KTRACE_ID_FIRST; id < ktrace_end_of_ids(); id++) {
-		if (describe_switchable(id, &desc) && !(desc.flags & KTRACE_SCHEMA_UNAVAILABLE))
+		if (ktrace_describe_id(id, &desc) && is_switchable(&desc) &&
+		    !(desc.flags & KTRACE_SCHEMA_UNAVAILABLE))
 			ktrace_nearest_offer(&nearest, desc.category, desc.name);
 	}
 	return ktrace_nearest_text(&nearest, text);

@@ -2,7 +2,8 @@
 /* From what a macro leaves in a site to an event's description. */
 #include <stdio.h>
 
-#include "common/format_plan.h"
+#include "arch.h"
+#include "common/format/plan.h"
 #include "site.h"
 
 #define SAME(a, b) _Static_assert((int)(a) == (int)(b), #a " is passed on as " #b)
@@ -47,9 +48,16 @@ static unsigned int count_values(__u64 types)
 	return count;
 }
 
+static unsigned int count_labels(const struct ktrace_site *site)
+{
+	if (site->flags & KTRACE_SITE_PACKED)
+		return 0;
+	return ktrace_max(site->text_size, count_values(site->types));
+}
+
 const char *ktrace_site_format(const struct ktrace_site *site)
 {
-	unsigned int skip = 3 + (site->flags & KTRACE_SITE_PACKED ? 0 : count_values(site->types));
+	unsigned int skip = 3 + count_labels(site);
 	const char *text = site->text;
 
 	while (skip--)
@@ -99,20 +107,58 @@ static void copy_name(char *name, const char *at, const char *end)
 		memcpy(name + length - 3, "...", 4);
 }
 
-/* Returns false if the text has not @count arguments, as when one macro stood for several. */
-static bool split_source(const char *source, unsigned int count, struct ktrace_field_names *names)
+/* One macro may have stood for several arguments, and then this differs from the number of labels. */
+static unsigned int count_arguments(const char *source)
 {
-	unsigned int i;
+	unsigned int count = *source != '\0';
 
-	for (i = 0; i < count; i++) {
-		const char *end = argument_end(source);
+	for (; *(source = argument_end(source)); source++)
+		count++;
+	return count;
+}
 
-		if ((*end == ',') != (i + 1 < count))
-			return false;
-		copy_name(names->text[i], source, end);
-		source = end + 1;
+/* Whether the text leaves a bracket open. A '<' after a blank is taken for a comparison. */
+static bool is_unfinished(const char *start, const char *end)
+{
+	const char *at;
+	int depth = 0;
+
+	for (at = start; at < end; at++) {
+		if (*at == '[' || *at == '{' ||
+		    (*at == '<' && at > start && at[-1] != ' ' && at[-1] != '<' && at[1] != '<' &&
+		     at[1] != '='))
+			depth++;
+		else if (*at == ']' || *at == '}' || (*at == '>' && depth && at[-1] != '-'))
+			depth--;
 	}
-	return true;
+	return depth > 0;
+}
+
+/* Names each value by its label, or else by its source text, or else by its place. */
+static void name_fields(const struct ktrace_site *site, const char *source, const char **fields,
+			struct ktrace_field_names *names)
+{
+	unsigned int i, count = count_values(site->types), surplus = count_labels(site) - count;
+	bool has_source = count_arguments(source) == count_labels(site);
+	const char *label = next_string(source);
+
+	for (i = 0; i < count; i++, label = next_string(label)) {
+		const char *end = has_source ? argument_end(source) : source;
+
+		/* In C++, a value such as f<1, 2>() has an empty label for each of its parts. */
+		while (surplus && !label[0] && !label[1] &&
+		       (!has_source || is_unfinished(source, end))) {
+			end = has_source ? argument_end(end + 1) : source;
+			label++;
+			surplus--;
+		}
+		if (has_source)
+			copy_name(names->text[i], source, end);
+		else if (!*label)
+			snprintf(names->text[i], sizeof(names->text[i]), "arg%u", i);
+		fields[i] = *label ? label : names->text[i];
+		source = end + has_source;
+	}
 }
 
 static unsigned int string_type(const struct ktrace_format_use *use, unsigned int i)
@@ -150,6 +196,23 @@ static void follow_format(struct ktrace_site *site, unsigned int count, const ch
 	site->types = types;
 }
 
+static bool suits_short_strings(const struct ktrace_site *site)
+{
+	unsigned int values = 0, strings = 0;
+	__u64 types;
+
+	if (site->flags & KTRACE_SITE_VCPU ||
+	    (site->kind != KTRACE_SITE_BEGIN && ktrace_site_has_lead(site)))
+		return false;
+	for (types = site->types; types; types >>= 4, values++) {
+		if ((types & 15) == KTRACE_VALUE_STRING)
+			strings++;
+		else if ((types & 15) >= KTRACE_VALUE_ERRNO)
+			return false;
+	}
+	return values && strings <= KTRACE_SHORT_STRINGS && values <= KTRACE_SHORT_VALUES;
+}
+
 /* Lists the field types, and decides which way the site's values take. */
 static void plan_capture(struct ktrace_site *site, struct ktrace_desc *desc)
 {
@@ -176,15 +239,15 @@ static void plan_capture(struct ktrace_site *site, struct ktrace_desc *desc)
 		direct = direct && KTRACE_TYPES_ARE_PLAIN_(types >> 4);
 	}
 	site->plan = direct ? KTRACE_PLAN_DIRECT | variable | words : plan;
+	if (suits_short_strings(site))
+		site->plan |= KTRACE_PLAN_SHORT | words;
 }
 
 /* @desc points into the site's text and into @names. */
 static void describe(struct ktrace_site *site, struct ktrace_desc *desc,
 		     struct ktrace_field_names *names)
 {
-	unsigned int i, count = count_values(site->types);
-	const char *source, *text;
-	bool split;
+	unsigned int count = count_values(site->types);
 
 	desc->kind = site->kind;
 	desc->flags = site->flags;
@@ -192,18 +255,10 @@ static void describe(struct ktrace_site *site, struct ktrace_desc *desc,
 	desc->name = site->name;
 	desc->category = site->text;
 	desc->file = next_string(desc->category);
-	source = next_string(desc->file);
-	split = *source && split_source(source, count, names);
-
-	text = next_string(source);
-	for (i = 0; i < count; i++, text = next_string(text)) {
-		if (!*text && !split)
-			snprintf(names->text[i], sizeof(names->text[i]), "arg%u", i);
-		desc->fields[i] = *text ? text : names->text[i];
-	}
-	desc->format = text;
-	if (*text && !(site->flags & KTRACE_SITE_BRACES))
-		follow_format(site, count, text);
+	name_fields(site, next_string(desc->file), desc->fields, names);
+	desc->format = ktrace_site_format(site);
+	if (*desc->format && !(site->flags & KTRACE_SITE_BRACES))
+		follow_format(site, count, desc->format);
 	plan_capture(site, desc);
 	if (desc->nr_fields > count)
 		desc->fields[count] = "errno";

@@ -6,11 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/layout.h"
+#include "common/abi/layout.h"
 #include "producer.h"
+#include "settings.h"
 
 /* Below FD_SETSIZE, and above what a program that closes everything soon uses again. */
 #define HIGH_FD 960
+#define MIN_WISHED_RING (2 << 20)
 
 /*
  * A raw write is no cancellation point, and sanitizers do not see it. If the program has closed the
@@ -99,14 +101,38 @@ int ktrace_move_fd_high(int fd)
 	return high;
 }
 
+/* A wish is for larger rings. With many CPUs, the module's default is the larger. */
+static __u64 wished_budget(void)
+{
+	__u64 wish = ktrace_settings_wished_budget();
+
+	return wish && wish / sysconf(_SC_NPROCESSORS_CONF) >= MIN_WISHED_RING ? wish : 0;
+}
+
+static int ask_for_producer(struct ktrace_producer *producer, struct ktrace_attach_args *args,
+			    int device)
+{
+	*args = producer->args;
+	if (!args->budget && !ktrace_producer.store) {
+		args->budget = wished_budget();
+		if (args->budget && !ioctl(device, KTRACE_IOC_ATTACH, args)) {
+			producer->args.budget = args->budget;
+			return 0;
+		}
+		*args = producer->args;
+	}
+	return ioctl(device, KTRACE_IOC_ATTACH, args) ? -errno : 0;
+}
+
 /* Makes and maps a producer as @producer->args say. @device may be another producer. */
 int ktrace_device_attach(struct ktrace_producer *producer, int device)
 {
-	struct ktrace_attach_args args = producer->args;
-	int err = -EPROTO;
+	struct ktrace_attach_args args;
+	int err = ask_for_producer(producer, &args, device);
 
-	if (ioctl(device, KTRACE_IOC_ATTACH, &args))
-		return -errno;
+	if (err)
+		return err;
+	err = -EPROTO;
 	producer->layout = args.info.layout;
 	if (!ktrace_layout_check(&producer->layout) && producer->layout.spare_rings &&
 	    producer->layout.block_size == KTRACE_BLOCK_SIZE)

@@ -5,7 +5,11 @@
 
 #define END_ID ((__u64)KTRACE_ID_END << KTRACE_RECORD_EVENT_SHIFT)
 
-static const struct ktrace_site plain_end = { .kind = KTRACE_SITE_END, .id = END_ID };
+static const struct ktrace_site plain_end = {
+	.state = KTRACE_END_STATE,
+	.kind = KTRACE_SITE_END,
+	.id = END_ID,
+};
 
 static __attribute__((noinline, cold)) __u64 slow(const struct ktrace_site *site, __u64 a, __u64 b,
 						  __u64 c, __u64 d)
@@ -15,16 +19,32 @@ static __attribute__((noinline, cold)) __u64 slow(const struct ktrace_site *site
 	return ktrace_capture(site, words);
 }
 
-KTRACE_ALWAYS_INLINE bool may_go_fast(void)
+/* With fewer arguments to pass on, the fast path has registers enough and saves none. */
+static __attribute__((noinline, cold)) __u64 slow_with_two(const struct ktrace_site *site, __u64 a,
+							   __u64 b)
 {
-	return ktrace_likely(!ktrace_load(ktrace_load(&ktrace_hot.detour)));
+	return slow(site, a, b, 0, 0);
+}
+
+/*
+ * One comparison rules out both a detour and a rate cap: the state is 1, or negative if it is capped.
+ * The loads are plain because compilers fold no atomic one. Each is used once, and either answer is safe.
+ */
+KTRACE_ALWAYS_INLINE bool may_go_fast(const struct ktrace_site *site)
+{
+	return ktrace_likely(*(const __s8 *)site->state > (__s32)*ktrace_hot.detour);
 }
 
 KTRACE_ALWAYS_INLINE void emit(const struct ktrace_site *site, int count, __u64 a, __u64 b, __u64 c,
 			       __u64 d)
 {
-	if (!may_go_fast() || !ktrace_likely(ktrace_arch_put(ktrace_load(&ktrace_thread.identity),
-							     site->id, count, a, b, c, d)))
+	if (may_go_fast(site) &&
+	    ktrace_likely(ktrace_put_words(ktrace_load(&ktrace_thread.identity), &site->id, count,
+					   a, b, c, d)))
+		return;
+	if (count == 2)
+		slow_with_two(site, a, b);
+	else
 		slow(site, a, b, c, d);
 }
 
@@ -38,12 +58,12 @@ KTRACE_ALWAYS_INLINE __u64 take_span(const struct ktrace_site *site)
 KTRACE_ALWAYS_INLINE __u64 begin(const struct ktrace_site *site, int count, __u64 a, __u64 b,
 				 __u64 c)
 {
-	if (may_go_fast()) {
+	if (may_go_fast(site)) {
 		__u64 identity = ktrace_load(&ktrace_thread.identity);
 		__u64 span = take_span(site);
 
 		if (ktrace_likely(!(span & KTRACE_SERIAL_GUARD)) &&
-		    ktrace_likely(ktrace_arch_put(identity, site->id, 1 + count, span, a, b, c)))
+		    ktrace_likely(ktrace_put_words(identity, &site->id, 1 + count, span, a, b, c)))
 			return span;
 	}
 	return slow(site, a, b, c, 0);
@@ -126,22 +146,24 @@ KTRACE_ALWAYS_INLINE bool put_direct(const struct ktrace_site *site, const uint6
 				     KTRACE_PLAN_WORDS(plan), slot, bytes.data, bytes.size);
 }
 
-void ktrace_emitv(const struct ktrace_site *site, const uint64_t *words)
+static __attribute__((noinline)) void emit_any(const struct ktrace_site *site,
+					       const uint64_t *words)
 {
 	/* An end is recorded even if its own site was refused. */
 	if (ktrace_unlikely(!site->id)) {
 		if (site->kind == KTRACE_SITE_END)
 			ktrace_end0(words[0]);
-	} else if (!(site->plan & KTRACE_PLAN_DIRECT) || !may_go_fast() ||
+	} else if (!(site->plan & KTRACE_PLAN_DIRECT) || !may_go_fast(site) ||
 		   !ktrace_likely(put_direct(site, words, ktrace_load(&ktrace_thread.identity),
 					     false, 0))) {
 		ktrace_capture(site, words);
 	}
 }
 
-uint64_t ktrace_beginv(const struct ktrace_site *site, const uint64_t *words)
+static __attribute__((noinline)) uint64_t begin_any(const struct ktrace_site *site,
+						    const uint64_t *words)
 {
-	if (site->plan & KTRACE_PLAN_DIRECT && may_go_fast()) {
+	if (site->plan & KTRACE_PLAN_DIRECT && may_go_fast(site)) {
 		__u64 identity = ktrace_load(&ktrace_thread.identity);
 		__u64 span = take_span(site);
 
@@ -150,4 +172,37 @@ uint64_t ktrace_beginv(const struct ktrace_site *site, const uint64_t *words)
 			return span;
 	}
 	return ktrace_capture(site, words);
+}
+
+KTRACE_ALWAYS_INLINE bool has_short_strings(const struct ktrace_site *site)
+{
+	return KTRACE_ARCH_PUTS_STRINGS && !KTRACE_KEEPS_RINGS && site->plan & KTRACE_PLAN_SHORT &&
+	       may_go_fast(site);
+}
+
+KTRACE_ALWAYS_INLINE bool put_strings(const struct ktrace_site *site, const uint64_t *words,
+				      __u64 identity, bool is_begin, __u64 span)
+{
+	return ktrace_likely(ktrace_arch_put_strings(identity, &site->id, is_begin, span, words,
+						     KTRACE_PLAN_WORDS(site->plan), site->types));
+}
+
+void ktrace_emitv(const struct ktrace_site *site, const uint64_t *words)
+{
+	if (!has_short_strings(site) ||
+	    !put_strings(site, words, ktrace_load(&ktrace_thread.identity), false, 0))
+		emit_any(site, words);
+}
+
+uint64_t ktrace_beginv(const struct ktrace_site *site, const uint64_t *words)
+{
+	if (has_short_strings(site)) {
+		__u64 identity = ktrace_load(&ktrace_thread.identity);
+		__u64 span = take_span(site);
+
+		if (ktrace_likely(!(span & KTRACE_SERIAL_GUARD)) &&
+		    put_strings(site, words, identity, true, span))
+			return span;
+	}
+	return begin_any(site, words);
 }

@@ -6,12 +6,13 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/abi/layout.h"
 #include "common/dir.h"
 #include "common/host.h"
-#include "common/layout.h"
 #include "local.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -41,6 +42,19 @@ bool ktrace_local_back(int area, __u64 offset, __u64 size)
 						       offset + size - start, MADV_POPULATE_WRITE);
 }
 
+/* Backs an area a step ahead of its use, to spare system calls and to serve a sealed process. */
+bool ktrace_local_back_ahead(int area, __u64 end, __u64 *backed)
+{
+	__u64 size = ktrace_producer.layout.areas[area].size;
+	__u64 from = ktrace_max(*backed, KTRACE_LOCAL_BACKED);
+	__u64 goal = ktrace_min(ktrace_round_up(end, KTRACE_LOCAL_BACKED), size);
+
+	if (end > size || (goal > from && !ktrace_local_back(area, from, goal - from)))
+		return false;
+	*backed = ktrace_max(from, goal);
+	return true;
+}
+
 static const struct ktrace_store store = {
 	.identify = ktrace_local_identify,
 	.free_dead_claims = ktrace_local_free_dead_claims,
@@ -48,23 +62,6 @@ static const struct ktrace_store store = {
 	.add_schemas = ktrace_local_add_schemas,
 	.add_rules = ktrace_local_add_rules,
 };
-
-/* CPUs that come online later count too. One beyond this number would use the spare rings. */
-static __u32 possible_cpus(void)
-{
-	static __u32 cpus;
-	char text[256];
-	ssize_t at;
-
-	if (cpus)
-		return cpus;
-	at = ktrace_host_read(AT_FDCWD, "/sys/devices/system/cpu/possible", text, sizeof(text));
-	while (at > 0 && text[at - 1] != '-' && text[at - 1] != ',')
-		at--;
-	cpus = at < 0 ? ktrace_max(sysconf(_SC_NPROCESSORS_CONF), 1) :
-			strtoul(text + at, NULL, 10) + 1;
-	return cpus;
-}
 
 /* The kernel takes the TSC off this list when it stops trusting it. */
 static __u32 choose_clock(void)
@@ -120,19 +117,16 @@ static int back_file(const struct ktrace_producer *producer, int fd)
 	all_backed = !err && madvise(producer->header, 1, MADV_POPULATE_WRITE);
 	if (all_backed)
 		return allocate(fd, 0, layout->size);
-	for (area = 0; !err && area < KTRACE_AREA_USED_; area++) {
-		__u64 size = layout->areas[area].size;
-
-		if (area < KTRACE_AREA_HEADS)
-			size = ktrace_min(size, KTRACE_LOCAL_BACKED);
-		err = allocate(fd, layout->areas[area].offset, size);
-	}
+	for (area = 0; !err && area < KTRACE_AREA_USED_; area++)
+		err = allocate(fd, layout->areas[area].offset,
+			       ktrace_local_footprint(layout, area));
 	return err;
 }
 
 static int size_file(int fd, __u64 size)
 {
-	int flags = NO_COPY_ON_WRITE;
+	/* The kernel reads an int, but the request says long, and valgrind goes by that. */
+	long flags = NO_COPY_ON_WRITE;
 	struct rlimit limit;
 
 	/* Passing the limit would raise SIGXFSZ. */
@@ -141,6 +135,19 @@ static int size_file(int fd, __u64 size)
 	/* With copy-on-write, even an allocated block can need a new one. Others refuse the flag. */
 	ioctl(fd, (int)SET_FILE_FLAGS, &flags);
 	return ftruncate(fd, (off_t)size) ? -errno : 0;
+}
+
+static void note_refusal(const struct ktrace_producer *producer, int dir, int error)
+{
+	struct ktrace_dir_refusal refusal = {
+		.pid = getpid(),
+		.error = error,
+		.bytes = error == -EFBIG ? producer->layout.size :
+					   ktrace_local_total_footprint(&producer->layout),
+	};
+
+	prctl(PR_GET_NAME, refusal.comm);
+	ktrace_dir_note_refusal(dir, &refusal);
 }
 
 /* The mapping keeps the file open, and so its lock: the program is left no descriptor. */
@@ -178,12 +185,13 @@ unmap:
 remove:
 	unlinkat(dir, draft, 0);
 	close(fd);
+	note_refusal(producer, dir, err);
 	return err;
 }
 
 int ktrace_local_attach(struct ktrace_producer *producer, int dir)
 {
-	int err = ktrace_layout_plan(&producer->layout, &producer->args, possible_cpus());
+	int err = ktrace_local_plan(producer, dir);
 
 	if (!err)
 		err = ktrace_local_rules_setup();

@@ -11,7 +11,7 @@
 #include "ring.h"
 
 /* Where claims' tids have their meaning; 0 if unknown. */
-static ino_t home_namespace;
+static ino_t claims_namespace;
 
 static ino_t pid_namespace(void)
 {
@@ -56,7 +56,7 @@ static void ask_kernel(struct ktrace_who *who)
 	who->pid = syscall(SYS_getpid);
 	who->tid = tid;
 	ask_proc(who);
-	who->foreign = who->tid != tid || !home_namespace || pid_namespace() != home_namespace;
+	who->foreign = who->tid != tid || !claims_namespace || pid_namespace() != claims_namespace;
 	prctl(PR_GET_NAME, who->comm);
 }
 
@@ -74,7 +74,7 @@ void ktrace_local_describe_process(struct ktrace_header *header)
 	struct ktrace_who who = { 0 };
 	__u32 i, pid;
 
-	home_namespace = pid_namespace();
+	claims_namespace = pid_namespace();
 	ask_kernel(&who);
 	header->info.pid = who.pid;
 	header->info.uid = geteuid();
@@ -95,7 +95,7 @@ void ktrace_local_free_dead_claims(void)
 	const struct ktrace_layout *layout = &ktrace_producer.layout;
 	__u32 ring;
 
-	if (ktrace_load(&ktrace_quiet) || !home_namespace || pid_namespace() != home_namespace)
+	if (ktrace_load(&ktrace_quiet) || !claims_namespace || pid_namespace() != claims_namespace)
 		return;
 	for (ring = layout->cpu_rings; ring < ktrace_layout_rings(layout); ring++) {
 		__u32 *claim = &ktrace_hot.heads[ring].claim;

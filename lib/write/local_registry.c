@@ -31,19 +31,6 @@ static __u32 find(const struct ktrace_schema *schema, const __u16 *bucket)
 	return 0;
 }
 
-/* Backs an area a step ahead of its use, to spare system calls and to serve a sealed process. */
-static bool back_ahead(int area, __u64 end, __u64 *backed)
-{
-	__u64 size = ktrace_producer.layout.areas[area].size;
-	__u64 from = ktrace_max(*backed, KTRACE_LOCAL_BACKED);
-	__u64 goal = ktrace_min(ktrace_round_up(end, KTRACE_LOCAL_BACKED), size);
-
-	if (end > size || (goal > from && !ktrace_local_back(area, from, goal - from)))
-		return false;
-	*backed = ktrace_max(from, goal);
-	return true;
-}
-
 /* Takes @size bytes and an ID, neither before all that they lead to can be touched. */
 static int reserve(__u32 size, __u32 *offset)
 {
@@ -58,19 +45,24 @@ static int reserve(__u32 size, __u32 *offset)
 
 	*offset = ktrace_load(&header->schema_bytes);
 	do {
-		if (*offset % 8 || !back_ahead(KTRACE_AREA_SCHEMAS, (__u64)*offset + size,
-					       &backed[KTRACE_AREA_SCHEMAS]))
+		if (*offset % 8 ||
+		    !ktrace_local_back_ahead(KTRACE_AREA_SCHEMAS, (__u64)*offset + size,
+					     &backed[KTRACE_AREA_SCHEMAS]))
 			return -ENOSPC;
 	} while (!__atomic_compare_exchange_n(&header->schema_bytes, offset, *offset + size, false,
 					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 	do {
 		id = (__u64)count + KTRACE_ID_FIRST;
 		if (id >= KTRACE_MAX_EVENTS ||
-		    !back_ahead(KTRACE_AREA_INDEX, (id + 1) * sizeof(__u32),
-				&backed[KTRACE_AREA_INDEX]) ||
-		    !back_ahead(KTRACE_AREA_HASH,
-				offsetof(struct schema_hash, next) + (id + 1) * sizeof(__u16),
-				&backed[KTRACE_AREA_HASH]))
+		    !ktrace_local_back_ahead(KTRACE_AREA_INDEX, (id + 1) * sizeof(__u32),
+					     &backed[KTRACE_AREA_INDEX]) ||
+		    !ktrace_local_back_ahead(KTRACE_AREA_FILTERS,
+					     (id + 1) * sizeof(struct ktrace_cap),
+					     &backed[KTRACE_AREA_FILTERS]) ||
+		    !ktrace_local_back_ahead(KTRACE_AREA_HASH,
+					     offsetof(struct schema_hash, next) +
+						     (id + 1) * sizeof(__u16),
+					     &backed[KTRACE_AREA_HASH]))
 			return -ENOSPC;
 	} while (!__atomic_compare_exchange_n(&header->nr_events, &count, count + 1, false,
 					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));

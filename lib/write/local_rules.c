@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keeping rules and setting states without the module. common/dir.h has the protocol. */
+/* Keeping the rules without the module. common/dir.h has the protocol. */
 #include <sched.h>
 #include <sys/mman.h>
 
@@ -13,6 +13,13 @@
 
 /* Private copies of the shared lists, and the tools' rules as they stood at attach. */
 static struct ktrace_rules own, tool, inherited;
+
+/* What is known of one producer's KTRACE_AREA_OWN_RULES. */
+static struct {
+	__u64 producer;
+	__u32 sequence; /* at which .own was a copy of it; odd for never */
+	__u64 backed;
+} own_area;
 
 int ktrace_local_rules_setup(void)
 {
@@ -47,18 +54,14 @@ static void relax(void)
 		sched_yield();
 }
 
-/* Copies a shared list. Returns its sequence, which is odd if it would not hold still. */
-__u32 ktrace_copy_rules(int area, struct ktrace_rules *rules)
+/* Copies a shared list. Returns its sequence, which is odd if it did not hold still. */
+static __u32 try_copy(int area, struct ktrace_rules *rules)
 {
 	const struct ktrace_rule_list *list = ktrace_area(area);
-	int tries;
+	/* The two loads pair with the two stores in publish_own(), and a tool's. */
+	__u32 sequence = __atomic_load_n(&list->sequence, __ATOMIC_ACQUIRE);
 
-	for (tries = 0; tries < MAX_TRIES; tries++, relax()) {
-		/* The two loads pair with the two stores in publish(), and a tool's. */
-		__u32 sequence = __atomic_load_n(&list->sequence, __ATOMIC_ACQUIRE);
-
-		if (sequence % 2)
-			continue;
+	if (sequence % 2 == 0) {
 		rules->bytes = ktrace_min(ktrace_load(&list->bytes), rules->room);
 		memcpy(rules->data, list + 1, rules->bytes);
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -69,95 +72,65 @@ __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules)
 	return 1;
 }
 
-void ktrace_copy_tool_rules(struct ktrace_rules *rules)
+__u32 ktrace_copy_rules(int area, struct ktrace_rules *rules)
 {
-	if (ktrace_copy_rules(KTRACE_AREA_TOOL_RULES, rules) >= 2 || !inherited.bytes)
+	int tries;
+
+	for (tries = 0; tries < MAX_TRIES; tries++, relax()) {
+		__u32 sequence = try_copy(area, rules);
+
+		if (sequence % 2 == 0)
+			return sequence;
+	}
+	return 1;
+}
+
+static void copy_inherited(struct ktrace_rules *rules)
+{
+	if (!inherited.bytes)
 		return;
 	rules->bytes = ktrace_min(inherited.bytes, rules->room);
 	memcpy(rules->data, inherited.data, rules->bytes);
 }
 
-static bool describe(struct ktrace_switchboard *board, __u32 id, struct ktrace_desc *desc)
+void ktrace_copy_tool_rules(struct ktrace_rules *rules)
 {
-	const struct ktrace_schema *schema;
-	size_t room = ktrace_find_schema(id, &schema);
-
-	(void)board;
-	return room && ktrace_schema_peek(desc, schema, room);
+	if (ktrace_copy_rules(KTRACE_AREA_TOOL_RULES, rules) < 2)
+		copy_inherited(rules);
 }
 
-static bool get(struct ktrace_switchboard *board, __u32 id)
+bool ktrace_try_copy_both_rules(struct ktrace_rules *own_copy, struct ktrace_rules *tool_copy)
 {
-	(void)board;
-	return ktrace_load((__u8 *)ktrace_area(KTRACE_AREA_STATES) + id);
+	__u32 sequence = try_copy(KTRACE_AREA_TOOL_RULES, tool_copy);
+
+	if (!sequence)
+		copy_inherited(tool_copy);
+	return sequence % 2 == 0 && try_copy(KTRACE_AREA_OWN_RULES, own_copy) % 2 == 0;
 }
 
-static void set(struct ktrace_switchboard *board, __u32 id, bool on, const __u8 *vcpus)
+static __u32 sequence_of(int area)
 {
-	__u8 *map = vcpus ? ktrace_vcpu_map(id) : NULL;
+	const struct ktrace_rule_list *list = ktrace_area(area);
 
-	(void)board;
-	if (map)
-		memcpy(map, vcpus, KTRACE_VCPU_MAP_BYTES);
-	__atomic_store_n((__u8 *)ktrace_area(KTRACE_AREA_STATES) + id, on, __ATOMIC_RELEASE);
-}
-
-/* The gates below ID .seen, remembered so that adding sites one by one is not quadratic. */
-static struct {
-	__u64 producer;
-	__u32 seen;
-	__u32 count;
-	__u16 ids[KTRACE_MAX_EVENTS];
-} gates;
-
-static void note_gates(__u32 end)
-{
-	if (gates.producer != ktrace_producer.id) {
-		gates.producer = ktrace_producer.id;
-		gates.seen = KTRACE_ID_FIRST;
-		gates.count = 0;
-	}
-	for (; gates.seen < end; gates.seen++) {
-		const struct ktrace_schema *schema;
-
-		if (ktrace_find_schema(gates.seen, &schema) && schema->kind == KTRACE_KIND_GATE)
-			gates.ids[gates.count++] = gates.seen;
-	}
-}
-
-/* Whether an event from ID @first on is in gate @id's category, and not in the gate's state. */
-static bool upsets_gate(struct ktrace_switchboard *board, __u32 id, __u32 first)
-{
-	struct ktrace_desc gate, desc;
-
-	if (!ktrace_describe_id(id, &gate))
-		return false;
-	for (; first < board->end; first++) {
-		if (get(board, first) != get(board, id) && ktrace_describe_id(first, &desc) &&
-		    !strcmp(desc.category, gate.category))
-			return true;
-	}
-	return false;
-}
-
-static void switch_from(__u32 first, const struct ktrace_rules *theirs)
-{
-	struct ktrace_switchboard board = { ktrace_end_of_ids(), describe, set, get };
-	__u32 i;
-
-	ktrace_rules_switch(&board, &own, theirs, first);
-	note_gates(first);
-	for (i = 0; i < gates.count && gates.ids[i] < first; i++) {
-		if (upsets_gate(&board, gates.ids[i], first))
-			ktrace_rules_switch_gate(&board, &own, theirs, gates.ids[i]);
-	}
+	return __atomic_load_n(&list->sequence, __ATOMIC_ACQUIRE);
 }
 
 static bool has_moved(int area, __u32 sequence)
 {
-	const struct ktrace_rule_list *list = ktrace_area(area);
+	return sequence % 2 == 0 && sequence_of(area) != sequence;
+}
 
-	return sequence % 2 == 0 && ktrace_load(&list->sequence) != sequence;
+/* Brings the private copy of the program's own rules up to date, and returns its sequence. */
+static __u32 refresh_own(void)
+{
+	if (own_area.producer != ktrace_producer.id) {
+		own_area.producer = ktrace_producer.id;
+		own_area.sequence = 1;
+		own_area.backed = 0;
+	}
+	if (own_area.sequence % 2 || own_area.sequence != sequence_of(KTRACE_AREA_OWN_RULES))
+		own_area.sequence = ktrace_copy_rules(KTRACE_AREA_OWN_RULES, &own);
+	return own_area.sequence;
 }
 
 /* Sets the states from ID @first on. Both fences pair with the other side's, in a tool or a fork. */
@@ -169,9 +142,9 @@ void ktrace_local_switch(__u32 first)
 		__u32 own_sequence, tool_sequence;
 
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
-		own_sequence = ktrace_copy_rules(KTRACE_AREA_OWN_RULES, &own);
+		own_sequence = refresh_own();
 		tool_sequence = ktrace_copy_rules(KTRACE_AREA_TOOL_RULES, &tool);
-		switch_from(first, tool_sequence < 2 ? &inherited : &tool);
+		ktrace_local_set_states(first, &own, tool_sequence < 2 ? &inherited : &tool);
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		if (!has_moved(KTRACE_AREA_OWN_RULES, own_sequence) &&
 		    !has_moved(KTRACE_AREA_TOOL_RULES, tool_sequence))
@@ -179,18 +152,20 @@ void ktrace_local_switch(__u32 first)
 	}
 }
 
-static int publish(const struct ktrace_rules *rules)
+static int publish_own(__u32 unchanged)
 {
 	struct ktrace_rule_list *list = ktrace_area(KTRACE_AREA_OWN_RULES);
 	__u32 sequence = ktrace_load(&list->sequence) | 1;
 
-	if (!ktrace_local_back(KTRACE_AREA_OWN_RULES, 0, sizeof(*list) + rules->bytes))
+	if (!ktrace_local_back_ahead(KTRACE_AREA_OWN_RULES, sizeof(*list) + own.bytes,
+				     &own_area.backed))
 		return -ENOSPC;
 	ktrace_store(&list->sequence, sequence);
 	__atomic_thread_fence(__ATOMIC_RELEASE);
-	memcpy(list + 1, rules->data, rules->bytes);
-	ktrace_store(&list->bytes, rules->bytes);
+	memcpy((char *)(list + 1) + unchanged, (char *)own.data + unchanged, own.bytes - unchanged);
+	ktrace_store(&list->bytes, own.bytes);
 	__atomic_store_n(&list->sequence, sequence + 1, __ATOMIC_RELEASE);
+	own_area.sequence = sequence + 1;
 	return 0;
 }
 
@@ -206,15 +181,29 @@ static void lock_own_rules(void)
 
 int ktrace_local_add_rules(const struct ktrace_rules *rules, bool startup)
 {
+	/* Read before the stamp is taken: while it stands, all of the tools' rules are older. */
+	__u32 tool_sequence = sequence_of(KTRACE_AREA_TOOL_RULES);
 	int err;
 
 	lock_own_rules();
-	ktrace_copy_rules(KTRACE_AREA_OWN_RULES, &own);
-	err = ktrace_rules_merge(&own, rules, startup ? 0 : ktrace_host_time(CLOCK_MONOTONIC));
-	if (!err)
-		err = publish(&own);
+	refresh_own();
+	own_area.sequence = 1;
+	err = ktrace_rule_list_add(&own, rules, startup ? 0 : ktrace_host_time(CLOCK_MONOTONIC));
+	if (err >= 0)
+		err = publish_own(err);
 	__atomic_store_n(&ktrace_producer.header->rules_lock, 0, __ATOMIC_RELEASE);
-	if (!err)
-		ktrace_local_switch(KTRACE_ID_FIRST);
-	return err;
+	if (err)
+		return err;
+
+	/* The newest rule wins, so the older ones need no look unless somebody else interferes. */
+	if (!startup && tool_sequence % 2 == 0) {
+		ktrace_local_apply_newest(rules);
+		/* As in ktrace_local_switch(). */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		if (!has_moved(KTRACE_AREA_OWN_RULES, own_area.sequence) &&
+		    !has_moved(KTRACE_AREA_TOOL_RULES, tool_sequence))
+			return 0;
+	}
+	ktrace_local_switch(KTRACE_ID_FIRST);
+	return 0;
 }

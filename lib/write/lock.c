@@ -19,7 +19,7 @@ struct ktrace_fork_page *ktrace_fork_page = &unwiped_page;
 static void after_fork(void)
 {
 	memset(ktrace_fork_page, 0, sizeof(*ktrace_fork_page));
-	ktrace_fork_page->pid = ktrace_cached_tid();
+	ktrace_fork_page->pid = ktrace_tid_of(pthread_self());
 }
 
 static void make_page(void)

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/layout.h"
+#include "common/abi/layout.h"
 #include "control.h"
 #include "producer.h"
-#include "ring.h"
+#include "thread.h"
 
 /* Zeros after the memory end any string in it, whatever another process has written there. */
 #define TAIL KTRACE_AREA_ALIGN
@@ -75,7 +75,8 @@ void ktrace_memory_adopt(struct ktrace_producer *producer)
 void ktrace_route(bool diverted)
 {
 	static const __u32 always = 1;
-	bool slow = diverted || !ktrace_hot.cpus || ktrace_producer.clock != KTRACE_CLOCK_COUNTER;
+	bool slow = diverted || (!ktrace_hot.cpus && !KTRACE_KEEPS_RINGS) ||
+		    ktrace_producer.clock != KTRACE_CLOCK_COUNTER;
 
 	ktrace_store(&ktrace_hot.diverted, diverted);
 	ktrace_store(&ktrace_hot.detour, slow ? &always : &ktrace_producer.header->listen);

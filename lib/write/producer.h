@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* This process's producer, and the store that owns its memory. */
+/*
+ * libktrace: this process's producer, and the store that owns its memory.
+ *
+ * The library has two halves. Recording an event (emit.c, capture.c, cap.c, ring.c, spare.c, thread.c)
+ * takes no lock and is async-signal-safe. All the rest runs under one lock: attaching (attach.c),
+ * registering sites (sites.c, describe.c) and switching events (control.c). That half reaches the memory's
+ * owner through a struct ktrace_store, which is the module (device.c) or the library itself (local*.c).
+ * backends/ sends records to logs and to the program's own trace file as well.
+ */
 #ifndef KTRACE_WRITE_PRODUCER_H
 #define KTRACE_WRITE_PRODUCER_H
 
 #include <pthread.h>
 
-#include "common/rules.h"
+#include "common/abi/rules.h"
 
 #define KTRACE_HIDDEN __attribute__((visibility("hidden")))
 #define ktrace_likely(x) __builtin_expect(!!(x), 1)
@@ -110,7 +118,18 @@ void ktrace_publish_warning(void);
 /* registry.c: @desc points into shared memory, so its strings may change. */
 size_t ktrace_find_schema(__u32 id, const struct ktrace_schema **schema);
 bool ktrace_describe_id(__u32 id, struct ktrace_desc *desc);
+bool ktrace_peek_id(__u32 id, struct ktrace_desc *desc);
 __u8 *ktrace_vcpu_map(__u32 id);
+
+static inline bool ktrace_id_is_on(__u32 id)
+{
+	return ktrace_load((__u8 *)ktrace_area(KTRACE_AREA_STATES) + id);
+}
+
+static inline struct ktrace_cap *ktrace_cap_of(__u32 id)
+{
+	return (struct ktrace_cap *)ktrace_area(KTRACE_AREA_FILTERS) + id;
+}
 
 static inline __u32 ktrace_end_of_ids(void)
 {
@@ -122,6 +141,8 @@ static inline __u32 ktrace_end_of_ids(void)
 __u32 ktrace_copy_rules(int area, struct ktrace_rules *rules);
 /* The tools' rules that are in force, which are those found at attach until a tool has been here. */
 void ktrace_copy_tool_rules(struct ktrace_rules *rules);
+/* For a site: it never waits, and is false if a list is being changed. */
+bool ktrace_try_copy_both_rules(struct ktrace_rules *own_copy, struct ktrace_rules *tool_copy);
 
 /* attach.c: set by the function hooks, if they are linked. */
 struct ktrace_function_hooks {

@@ -27,6 +27,15 @@ bool ktrace_describe_id(__u32 id, struct ktrace_desc *desc)
 	return room && ktrace_schema_unpack(desc, schema, room) > 0;
 }
 
+/* Quicker: it fills in only the kind, the flags, the category, the name and the file. */
+bool ktrace_peek_id(__u32 id, struct ktrace_desc *desc)
+{
+	const struct ktrace_schema *schema;
+	size_t room = ktrace_find_schema(id, &schema);
+
+	return room && ktrace_schema_peek(desc, schema, room);
+}
+
 __u8 *ktrace_vcpu_map(__u32 id)
 {
 	const struct ktrace_schema *schema;

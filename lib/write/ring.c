@@ -19,7 +19,8 @@ static const struct ktrace_rseq *rseq_area(void)
 /* Whether libc has registered an area. We never do: a thread has only one, and it is not ours. */
 bool ktrace_rseq_setup(void)
 {
-	bool found = KTRACE_ARCH_HAS_RSEQ && &__rseq_size && &__rseq_offset && __rseq_size;
+	bool found = KTRACE_ARCH_HAS_RSEQ && !KTRACE_KEEPS_RINGS && &__rseq_size &&
+		     &__rseq_offset && __rseq_size;
 
 	ktrace_hot.rseq_offset = found ? __rseq_offset :
 					 (char *)&ktrace_thread.no_rseq -

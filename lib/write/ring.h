@@ -3,8 +3,8 @@
 #ifndef KTRACE_WRITE_RING_H
 #define KTRACE_WRITE_RING_H
 
-#include "common/layout.h"
-#include "common/value.h"
+#include "common/abi/layout.h"
+#include "common/format/value.h"
 #include "producer.h"
 
 #define KTRACE_BLOCK_WORDS (KTRACE_BLOCK_SIZE / 8)
@@ -56,6 +56,7 @@ bool ktrace_rseq_setup(void);
 bool ktrace_ring_put(struct ktrace_draft *draft, bool is_begin);
 
 /* spare.c */
+void ktrace_spares_setup(void);
 bool ktrace_spare_put(const struct ktrace_draft *draft, __u64 header);
 
 /* clock.c */

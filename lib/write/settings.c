@@ -14,6 +14,8 @@ const char *ktrace_setting(const char *name)
 {
 	const char *value = secure_getenv(name);
 
+	if (!value)
+		value = ktrace_file_setting(name);
 	return value && *value ? value : NULL;
 }
 
@@ -63,17 +65,28 @@ int ktrace_setting_fd(const char *text)
 	return (int)parse_number(text, INT_MAX, false);
 }
 
+/* 0 if the setting is missing or bad. */
+static __u64 budget_from(const char *name)
+{
+	const char *text = ktrace_setting(name);
+	long long number = text ? parse_number(text, KTRACE_MAX_BUDGET, true) : 0;
+
+	if (number < 0)
+		ktrace_warn("%s is '%.32s', not a size up to 4G", name, text);
+	return number < 0 ? 0 : number;
+}
+
+__u64 ktrace_settings_wished_budget(void)
+{
+	return budget_from("KTRACE_BUFFER_UP_TO");
+}
+
 void ktrace_settings_geometry(struct ktrace_attach_args *args)
 {
-	const char *buffer = ktrace_setting("KTRACE_BUFFER");
 	const char *spares = ktrace_setting("KTRACE_SPARES");
 	long long number;
 
-	number = buffer ? parse_number(buffer, KTRACE_MAX_BUDGET, true) : 0;
-	if (number < 0)
-		ktrace_warn("KTRACE_BUFFER is '%.32s', not a size up to 4G", buffer);
-	args->budget = number < 0 ? 0 : number;
-
+	args->budget = budget_from("KTRACE_BUFFER");
 	number = spares ? parse_number(spares, KTRACE_MAX_SPARES, false) : 0;
 	if (number < 0)
 		ktrace_warn("KTRACE_SPARES is '%.32s', not a number up to %d", spares,

@@ -18,10 +18,14 @@
 #define KTRACE_PLAN_FORMAT 0x4000 /* capturing needs the format */
 #define KTRACE_PLAN_STRING 0x2000 /* direct, with a C string */
 #define KTRACE_PLAN_BYTES 0x1000 /* direct, with a struct ktrace_bytes */
-#define KTRACE_PLAN_WORDS(plan) ((plan)&31) /* direct: how many the program passes */
+#define KTRACE_PLAN_SHORT 0x0800 /* direct or not, it suits ktrace_arch_put_strings() */
+#define KTRACE_PLAN_WORDS(plan) ((plan)&31) /* direct or short: how many the program passes */
 #define KTRACE_PLAN_SLOT_SHIFT 5
 #define KTRACE_PLAN_SLOT(plan) \
 	((plan) >> KTRACE_PLAN_SLOT_SHIFT & 31) /* which is the variable one */
+
+/* No rule switches or caps an end, which follows its begin. */
+#define KTRACE_END_STATE "\1"
 
 /* A site's .id is the event's ID where a record's header has it, or 0. */
 static inline __u32 ktrace_site_event(const struct ktrace_site *site)
@@ -56,6 +60,9 @@ void ktrace_sites_detach_all(void);
 
 /* capture.c: records a site's words on the slow path. Returns data[0]'s word, or 0 if lost. */
 __u64 ktrace_capture(const struct ktrace_site *site, const uint64_t *words);
+
+/* cap.c: whether a capped site may record now. If not, that has been counted. */
+bool ktrace_cap_admits(const struct ktrace_site *site, const uint64_t *words);
 
 /* output.c: hands a record on to whoever listens besides the ring. */
 void ktrace_output(const struct ktrace_site *site, const struct ktrace_draft *draft);

@@ -38,6 +38,10 @@ static void settle(struct ktrace_site *site, __s32 id)
 		return;
 	}
 	site->id = (__u32)id << KTRACE_RECORD_EVENT_SHIFT;
+	if (site->kind == KTRACE_SITE_END) {
+		ktrace_store(&site->state, KTRACE_END_STATE);
+		return;
+	}
 	/* Pairs with the load in ktrace_site_is_on(), for a thread that is already running there. */
 	__atomic_store_n(&site->state, (char *)ktrace_area(KTRACE_AREA_STATES) + id,
 			 __ATOMIC_RELEASE);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Spare rings: a writer without a sequence claims one for a single record, and never waits. */
+/* Spare rings: a writer without a sequence claims one for a record or a block, and never waits. */
 #include "thread.h"
 
 /* How often a writer that finds no ring free has the claims of dead threads looked for. */
@@ -8,6 +8,12 @@
 static struct ktrace_head *spare_heads(void)
 {
 	return ktrace_hot.heads + ktrace_producer.layout.cpu_rings;
+}
+
+/* The last quarter is never kept, so that threads which sleep on their claims cannot take all. */
+static __u32 keepable_rings(void)
+{
+	return KTRACE_KEEPS_RINGS ? ktrace_producer.layout.spare_rings * 3 / 4 : 0;
 }
 
 /* Returns the ring's number among the spares, or -1. */
@@ -30,12 +36,20 @@ static int claim(void)
 	return -1;
 }
 
-static void write_record(__u64 *at, const struct ktrace_draft *draft, __u64 header)
+/* Within one tick of a coarse clock, the ring's last writer may have counted on ahead of it. */
+static __u64 next_time(struct ktrace_head *head)
+{
+	head->time = ktrace_max(ktrace_clock_now(), head->time);
+	ktrace_thread.last_time = head->time;
+	return head->time;
+}
+
+static void write_record(__u64 *at, const struct ktrace_draft *draft, __u64 header, __u64 time)
 {
 	__u64 i;
 
 	*at++ = header;
-	*at++ = ktrace_clock_now();
+	*at++ = time;
 	for (i = 0; i < draft->count; i++)
 		*at++ = draft->data[i].word;
 	for (i = 0; i < draft->count; i++) {
@@ -63,31 +77,45 @@ static __u64 close_block(__u64 *ring, __u64 mask, __u64 commit)
 	return (start + KTRACE_BLOCK_WORDS) << KTRACE_COMMIT_COUNT_BITS;
 }
 
-static void put(__u32 spare, const struct ktrace_draft *draft, __u64 header)
+/* Where the word at @commit's position lies, past its block's header. */
+static __u64 *address_of(__u32 spare, __u64 commit)
 {
-	const struct ktrace_layout *layout = &ktrace_producer.layout;
-	__u64 size = (__u64)layout->spare_blocks * KTRACE_BLOCK_WORDS;
-	__u64 *ring = (__u64 *)ktrace_area(KTRACE_AREA_SPARE_RINGS) + spare * size;
+	__u64 size = (__u64)ktrace_producer.layout.spare_blocks * KTRACE_BLOCK_WORDS;
+
+	return (__u64 *)ktrace_area(KTRACE_AREA_SPARE_RINGS) + spare * size +
+	       KTRACE_BLOCK_HEADER_WORDS + (KTRACE_COMMIT_POSITION(commit) & (size - 1));
+}
+
+/* Returns the new commit word, and chooses the ring to try next. */
+static __u64 put(__u32 spare, const struct ktrace_draft *draft, __u64 header)
+{
+	__u64 size = (__u64)ktrace_producer.layout.spare_blocks * KTRACE_BLOCK_WORDS;
 	struct ktrace_head *head = &spare_heads()[spare];
 	__u64 commit = ktrace_load(&head->commit);
 	__u64 words = KTRACE_RECORD_WORDS(header);
 
 	ktrace_thread.spare = spare;
 	if (KTRACE_COMMIT_POSITION(commit) % KTRACE_BLOCK_WORDS + words > KTRACE_BLOCK_ROOM) {
-		commit = close_block(ring, size - 1, commit);
+		commit = close_block(address_of(spare, 0) - KTRACE_BLOCK_HEADER_WORDS, size - 1,
+				     commit);
 		/* Moving on lets even a single thread use the whole budget. */
-		ktrace_thread.spare = spare + 1;
+		ktrace_thread.spare = keepable_rings() && spare + 1 >= keepable_rings() ? 0 :
+											  spare + 1;
 	}
-	write_record(ring + KTRACE_BLOCK_HEADER_WORDS +
-			     (KTRACE_COMMIT_POSITION(commit) & (size - 1)),
-		     draft, header);
+	write_record(address_of(spare, commit), draft, header, next_time(head));
+	commit += (words << KTRACE_COMMIT_COUNT_BITS) + 1;
 	/* Pairs with a reader's first load of the commit word. */
-	__atomic_store_n(&head->commit, commit + (words << KTRACE_COMMIT_COUNT_BITS) + 1,
-			 __ATOMIC_RELEASE);
-	__atomic_store_n(&head->claim, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(&head->commit, commit, __ATOMIC_RELEASE);
+	return commit;
 }
 
-bool ktrace_spare_put(const struct ktrace_draft *draft, __u64 header)
+static void release(__u32 spare)
+{
+	__atomic_store_n(&spare_heads()[spare].claim, 0, __ATOMIC_RELEASE);
+}
+
+/* As claim(), but it counts a record as lost if there is no ring. */
+static int claim_or_lose(void)
 {
 	struct ktrace_header *shared = ktrace_producer.header;
 	int spare = claim();
@@ -100,8 +128,86 @@ bool ktrace_spare_put(const struct ktrace_draft *draft, __u64 header)
 	if (spare < 0) {
 		ktrace_store(&shared->unclaimed_time, ktrace_clock_now());
 		__atomic_fetch_add(&shared->unclaimed, 1, __ATOMIC_RELEASE);
-		return false;
 	}
+	return spare;
+}
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* Takes the kept ring out of @kept, still claimed. Returns its number, or -1. */
+static int take_kept(struct ktrace_kept_ring *kept)
+{
+	const struct ktrace_head *head = kept->head;
+	__u16 generation = kept->generation;
+
+	kept->head = NULL;
+	kept->generation = 0;
+	if (!head || generation != ktrace_load(&ktrace_fork_page->generation))
+		return -1;
+	return (int)(head - spare_heads());
+}
+
+/* The thread stays busy, so that a later destructor's records keep no ring. */
+static void release_at_exit(void *argument)
+{
+	struct ktrace_kept_ring *kept = argument;
+	int spare;
+
+	kept->is_busy = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	spare = take_kept(kept);
+	if (spare >= 0)
+		release(spare);
+}
+
+void ktrace_spares_setup(void)
+{
+	if (KTRACE_KEEPS_RINGS && !has_exit_key)
+		has_exit_key = !pthread_key_create(&exit_key, release_at_exit);
+}
+
+static bool put_and_keep(struct ktrace_kept_ring *kept, const struct ktrace_draft *draft,
+			 __u64 header)
+{
+	__u16 generation = ktrace_load(&ktrace_thread.identity);
+	int spare = take_kept(kept);
+
+	if (spare < 0)
+		spare = claim_or_lose();
+	if (spare < 0)
+		return false;
+	kept->commit = put(spare, draft, header);
+	if (ktrace_thread.spare != (__u32)spare || (__u32)spare >= keepable_rings()) {
+		release(spare);
+		return true;
+	}
+	kept->head = &spare_heads()[spare];
+	kept->records = address_of(spare, kept->commit) -
+			KTRACE_COMMIT_POSITION(kept->commit) % KTRACE_BLOCK_WORDS;
+	kept->generation = generation;
+	/* In musl this only stores the pointer. */
+	pthread_setspecific(exit_key, kept);
+	return true;
+}
+
+bool ktrace_spare_put(const struct ktrace_draft *draft, __u64 header)
+{
+	bool recorded;
+	int spare;
+
+	if (KTRACE_KEEPS_RINGS && has_exit_key && !ktrace_thread.kept.is_busy) {
+		ktrace_thread.kept.is_busy = true;
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		recorded = put_and_keep(&ktrace_thread.kept, draft, header);
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		ktrace_thread.kept.is_busy = false;
+		return recorded;
+	}
+	spare = claim_or_lose();
+	if (spare < 0)
+		return false;
 	put(spare, draft, header);
+	release(spare);
 	return true;
 }

@@ -78,6 +78,8 @@ static const char *refusal_text(int error)
 		return "its names and format take more than 8 KiB";
 	case -ENOSPC:
 		return "there is no room for more events";
+	case -ETIME:
+		return "matching it against the rules takes too long";
 	case -EPERM:
 	case -EBADF:
 		return "it came after the seal, or after the descriptor was closed";

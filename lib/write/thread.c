@@ -16,11 +16,11 @@ static unsigned int generations;
 static char process_comm[16];
 
 /* glibc and musl build a thread's clock ID from the tid that they keep, with no system call. */
-__u32 ktrace_cached_tid(void)
+__u32 ktrace_tid_of(pthread_t thread)
 {
 	clockid_t clock = -1;
 
-	pthread_getcpuclockid(pthread_self(), &clock);
+	pthread_getcpuclockid(thread, &clock);
 	return ~(__u32)clock >> 3;
 }
 
@@ -107,12 +107,41 @@ static void identify(struct ktrace_who *who)
 		return;
 	}
 	who->pid = ktrace_load(&ktrace_fork_page->pid);
-	who->tid = ktrace_cached_tid();
+	who->tid = ktrace_tid_of(pthread_self());
 	who->foreign = true;
 	memcpy(who->comm, process_comm, sizeof(who->comm));
 	/* A thread that the store has placed before keeps that tid, which is the better one. */
 	if ((__u16)ktrace_thread.identity == ktrace_load(&ktrace_fork_page->generation))
 		who->tid = KTRACE_RECORD_TID(ktrace_thread.identity);
+}
+
+/* Both a thread and whoever renames it store their part and then come here, so one sees the other's. */
+static void take_new_name(struct ktrace_thread *thread)
+{
+	const __u64 tid_bits = ~0ULL << KTRACE_RECORD_TID_SHIFT;
+	__u64 identity, renamed;
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	identity = ktrace_load(&thread->identity);
+	renamed = ktrace_load(&thread->renamed);
+	if ((__u16)renamed == (__u16)identity && !ktrace_load(&thread->has_own_name))
+		__atomic_compare_exchange_n(&thread->identity, &identity,
+					    (identity & tid_bits) | renamed, false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void ktrace_thread_rename(pthread_t thread, const char *name)
+{
+	/* Initial-exec storage lies at the same distance from each thread's descriptor. */
+	struct ktrace_thread *other =
+		(void *)((uintptr_t)&ktrace_thread - (uintptr_t)pthread_self() + (uintptr_t)thread);
+	__u16 generation = ktrace_thread_identity();
+	struct ktrace_who who = { .pid = ktrace_load(&ktrace_fork_page->pid) };
+
+	memcpy(who.comm, name, strnlen(name, sizeof(who.comm) - 1));
+	ktrace_store(&other->renamed,
+		     (__u64)find_identity(&who) << KTRACE_RECORD_IDENTITY_SHIFT | generation);
+	take_new_name(other);
 }
 
 /*
@@ -124,6 +153,10 @@ __u64 ktrace_thread_introduce(const char *name)
 	__u64 identity = current_generation();
 	struct ktrace_who who = { 0 };
 
+	/* The kernel's name is about to be asked for. A jail has only what was noted. */
+	if (!ktrace_load(&ktrace_quiet))
+		ktrace_store(&ktrace_thread.renamed, 0);
+	ktrace_store(&ktrace_thread.has_own_name, name != NULL);
 	identify(&who);
 	if (name) {
 		memset(who.comm, 0, sizeof(who.comm));
@@ -132,12 +165,14 @@ __u64 ktrace_thread_introduce(const char *name)
 	identity |= (__u64)find_identity(&who) << KTRACE_RECORD_IDENTITY_SHIFT |
 		    (__u64)who.tid << KTRACE_RECORD_TID_SHIFT;
 	ktrace_thread.claim = who.tid | (who.foreign ? KTRACE_CLAIM_FOREIGN : 0);
-	ktrace_thread.spare = who.tid;
+	/* The rings that can be kept come first. */
+	ktrace_thread.spare = KTRACE_KEEPS_RINGS ? 0 : who.tid;
 	if ((__u16)ktrace_thread.identity != (__u16)identity)
 		ktrace_thread.next_serial = KTRACE_SERIAL_GUARD;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	ktrace_store(&ktrace_thread.identity, identity);
-	return identity;
+	take_new_name(&ktrace_thread);
+	return ktrace_load(&ktrace_thread.identity);
 }
 
 __u64 ktrace_thread_serial(void)

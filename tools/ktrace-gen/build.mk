@@ -7,4 +7,4 @@ USER_TARGETS += $(O)/ktrace-gen
 $(O)/ktrace-gen: tools/ktrace-gen/pack.py $(GEN_MODULES) \
 		$(call stamp,ktrace-gen,$(VERSION) $(GEN_MODULES))
 	$(call say,GEN)
-	$(Q)python3 -B $< $@ $(VERSION) $(GEN_MODULES)
+	$(Q)python3 -B $< $@ $(VERSION) ktrace_gen.cli 3.11 $(GEN_MODULES)

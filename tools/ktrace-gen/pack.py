@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""pack.py OUTPUT VERSION MODULE...: make the executable archive, the same bytes every time."""
+"""pack.py OUTPUT VERSION MAIN PYTHON FILE...: make an executable archive, the same bytes each time.
+
+MAIN is the module whose main() it runs, and PYTHON the oldest release that will do. A file's folder
+becomes its package.
+"""
 
 import sys
 import zipfile
@@ -8,16 +12,18 @@ from pathlib import Path
 # It runs before any module is compiled, so an old Python gets as far as the message.
 LAUNCHER = """\
 import sys
-if sys.version_info < (3, 11):
-    sys.exit("ktrace-gen: Python 3.11 or later is needed")
-from ktrace_gen.cli import main
+if sys.version_info < ({python_tuple}):
+    sys.exit("{name}: Python {python} or later is needed")
+from {main} import main
 sys.exit(main(sys.argv[1:], {version!r}))
 """
 
 
-def pack(output: Path, version: str, modules: list[Path]) -> None:
-    members = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in modules}
-    members["__main__.py"] = LAUNCHER.format(version=version).encode()
+def pack(output: Path, version: str, main: str, python: str, files: list[Path]) -> None:
+    members = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in files}
+    members["__main__.py"] = LAUNCHER.format(name=output.name, version=version, main=main,
+                                             python=python,
+                                             python_tuple=python.replace(".", ", ")).encode()
     with output.open("wb") as file:
         file.write(b"#!/usr/bin/env python3\n")
         with zipfile.ZipFile(file, "w") as archive:
@@ -27,4 +33,4 @@ def pack(output: Path, version: str, modules: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    pack(Path(sys.argv[1]), sys.argv[2], [Path(name) for name in sys.argv[3:]])
+    pack(Path(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4], list(map(Path, sys.argv[5:])))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The entry hooks of -pg. They keep every register but the flags, and leave all but the commonest
+ * The hooks of -pg. They keep every register but the flags, and leave all but the commonest
  * case, which is fast.h's, to ktrace_pg_enter().
  */
 #include "put.h"
@@ -15,7 +15,7 @@
 	add	ktrace_func + FUNC_EPOCH(%rip), %edx
 .endm
 
-.macro	hook name, slot
+.macro	hook name, slot, may_have_return_hook
 begin \name
 	save	rdx, rax
 	load_stamp
@@ -64,18 +64,18 @@ begin \name
 	mov	%rdi, FRAME_EDGE(%r8)
 	mov	EDGE_BODY(%rdi), %rax
 	mov	%rax, FRAME_BODY(%r8)
-	mov	ktrace_thread@gottpoff(%rip), %rsi
-	movzwl	%fs:THREAD_IDENTITY(%rsi), %eax
-	mov	%eax, FRAME_GENERATION(%r8)
+	mov	%edx, FRAME_GENERATION(%r8)
 	lea	\slot, %rax
 	mov	%rax, FRAME_SLOT(%r8)
 
+	.if	\may_have_return_hook
+	cmpb	$0, EDGE_HAS_RETURN_HOOK(%rdi)
+	jne	1f
+	.endif
+
 	/* ktrace_edge_stub() */
-	lea	ktrace_edges(%rip), %rax
-	sub	%rax, %rdi
-	shr	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %edi
-	lea	ktrace_stubs(%rip), %rax
-	add	%rax, %rdi
+	add	ktrace_stub_bias(%rip), %rdi
+	shr	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %rdi
 	mov	%rdi, \slot
 	.cfi_remember_state
 1:	restore	r9, r8, rcx, rsi, rdi
@@ -103,14 +103,53 @@ end \name
 .endm
 
 /* Called after the prologue, which has set the frame pointer. */
-hook	mcount, 8(%rbp)
+hook	mcount, 8(%rbp), 0
 
 	.globl	_mcount
 	.type	_mcount, @function
 	.set	_mcount, mcount
 
 /* Called before the prologue. */
-hook	__fentry__, (SAVED+8)(%rsp)
+hook	__fentry__, (SAVED+8)(%rsp), 1
+
+/*
+ * With -minstrument-return=call, gcc calls this before each return and tail call. It ends only a call
+ * whose return address was left alone; any other is its stub's business.
+ */
+begin __return__
+	save	rsi, r8
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	mov	%fs:STACK_TOP(%rsi), %r8
+	cmp	%fs:STACK_BASE(%rsi), %r8
+	je	2f
+	cmpl	$0, %fs:STACK_PAUSED(%rsi)
+	jne	2f
+	save	rax, rdx, rdi, rcx, r9
+	lea	(SAVED+8)(%rsp), %rax
+	cmp	FRAME_SLOT(%r8), %rax
+	jne	3f
+	mov	FRAME_EDGE(%r8), %rdi
+	cmpb	$0, EDGE_HAS_RETURN_HOOK(%rdi)
+	je	1f
+
+	/* ktrace_frame_pop() */
+	put	FUNC_RETURN_ID, 0, 3f
+	movq	$0, FRAME_SLOT(%r8)
+	mov	ktrace_stack@gottpoff(%rip), %rsi
+	sub	$FRAME_SIZE, %r8
+	mov	%r8, %fs:STACK_TOP(%rsi)
+	.cfi_remember_state
+1:	restore	r9, rcx, rdi, rdx, rax
+2:	restore	r8, rsi
+	ret
+	.cfi_restore_state
+
+3:	lea	(SAVED+8)(%rsp), %rdi
+	save	r10, r11
+	call	ktrace_frame_return_hook
+	restore	r11, r10
+	jmp	1b
+end __return__
 
 /* The start-up code of -pg calls these, and libc's would start SIGPROF and write gmon.out. */
 begin __monstartup

@@ -8,8 +8,31 @@
 /* Further than this above the frame pointer, a register cannot hold the entry's stack pointer. */
 #define MAX_REALIGNMENT 8192
 
+#define CALL_OPCODE 0xe8
+#define CALL_BYTES 5
+
 void ktrace_pg_enter(uintptr_t *slot, uintptr_t pc, __u32 stamp, uintptr_t r10, uintptr_t r13);
 void ktrace_pg_return(uintptr_t *slot);
+void ktrace_pg_undivert(uintptr_t *slot);
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): gcc's name */
+void __return__(void);
+
+/* A call through the PLT is not seen. Such a function gets a stub, which works as well. */
+bool ktrace_calls_return_hook(const __u8 *code, size_t size)
+{
+	size_t at;
+
+	for (at = 0; at + CALL_BYTES <= size; at++) {
+		__s32 distance;
+
+		__builtin_memcpy(&distance, code + at + 1, sizeof(distance));
+		if (code[at] == CALL_OPCODE &&
+		    (uintptr_t)code + at + CALL_BYTES + distance == (uintptr_t)__return__)
+			return true;
+	}
+	return false;
+}
 
 /* Above a realigned frame lies only a copy of the return address. */
 static uintptr_t *real_slot(uintptr_t *copy, uintptr_t entry_sp)
@@ -21,6 +44,17 @@ static uintptr_t *real_slot(uintptr_t *copy, uintptr_t entry_sp)
 	return copy;
 }
 
+/* Ends the calls that reached this one by tail calls, and gives @slot the real return address. */
+void ktrace_pg_undivert(uintptr_t *slot)
+{
+	const struct ktrace_edge *caller;
+
+	while ((caller = ktrace_stub_edge(*slot))) {
+		*slot = caller->ret;
+		ktrace_frame_return(caller, (uintptr_t)slot);
+	}
+}
+
 /* Each way through a chain of tail calls is an edge, so an interpreter could use up all of them. */
 static void shorten_chain(uintptr_t *slot, uintptr_t pc)
 {
@@ -29,10 +63,7 @@ static void shorten_chain(uintptr_t *slot, uintptr_t pc)
 	if (!caller || ktrace_stack.paused || ktrace_edge_find(pc, *slot, 0) ||
 	    (caller->tail_calls < MAX_TAIL_CALLS && !ktrace_edges_are_scarce()))
 		return;
-	while ((caller = ktrace_stub_edge(*slot))) {
-		*slot = caller->ret;
-		ktrace_frame_return(caller, (uintptr_t)slot);
-	}
+	ktrace_pg_undivert(slot);
 }
 
 void ktrace_pg_enter(uintptr_t *slot, uintptr_t pc, __u32 stamp, uintptr_t r10, uintptr_t r13)
@@ -45,7 +76,8 @@ void ktrace_pg_enter(uintptr_t *slot, uintptr_t pc, __u32 stamp, uintptr_t r10, 
 		return;
 	if (edge->realign)
 		slot = real_slot(slot, edge->realign == KTRACE_REALIGN_R10 ? r10 : r13);
-	if (ktrace_frame_enter(edge, (uintptr_t)slot, stamp) && !ktrace_func.entries_only)
+	if (ktrace_frame_enter(edge, (uintptr_t)slot, stamp) && !ktrace_func.entries_only &&
+	    !edge->has_return_hook)
 		*slot = ktrace_edge_stub(edge);
 }
 

@@ -13,12 +13,22 @@
 	.data
 	.p2align 3
 area:	.quad	AVX_END
+	/* An edge's address plus this is its stub's, scaled up to the size of an edge. */
+	.globl	ktrace_stub_bias
+	.hidden	ktrace_stub_bias
+ktrace_stub_bias:
+	.quad	0
 has_xsave:
 	.long	0
 	.text
 
 	.hidden	ktrace_func_arch_start
 begin ktrace_func_arch_start
+	lea	ktrace_stubs(%rip), %rax
+	shl	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %rax
+	lea	ktrace_edges(%rip), %rdx
+	sub	%rdx, %rax
+	mov	%rax, ktrace_stub_bias(%rip)
 	save	rbx
 	mov	$1, %eax
 	cpuid

@@ -8,7 +8,8 @@
 #ifdef __ASSEMBLER__
 /*
  * ktrace_arch_put() for the edge in %rdi and a return's frame in %r8, in few registers and only
- * within a block: all else goes to \failed, with nothing published. Changes %rax, %rcx, %rdx, %rsi and %r9.
+ * within a block: all else goes to \failed, with nothing published. Changes %rax, %rcx, %rsi
+ * and %r9, and leaves the generation in %edx.
  *
  * The counter is read where that measures quickest.
  */
@@ -50,16 +51,20 @@
 	and	$RING_BLOCK - 1, %esi
 	cmp	$RING_BLOCK - RING_BLOCK_HEADER - RING_CALL, %esi
 	ja	.Labort\@
+	.if	\is_call
+	prefetchw 320(%r9)
+	.endif
 	rdtsc
 	mov	%eax, 8(%r9)
 	mov	%edx, 12(%r9)
 	mov	ktrace_thread@gottpoff(%rip), %rsi
 	mov	ktrace_hot + HOT_GENERATION(%rip), %rax
 	mov	%fs:THREAD_IDENTITY(%rsi), %rsi
-	cmp	(%rax), %si
+	movzwl	(%rax), %edx
+	cmp	%si, %dx
 	jne	.Labort\@
 	.if	!\is_call
-	cmp	FRAME_GENERATION(%r8), %si
+	cmp	FRAME_GENERATION(%r8), %dx
 	jne	.Labort\@
 	.endif
 	mov	ktrace_func + \id(%rip), %eax
@@ -68,9 +73,7 @@
 	mov	%rax, (%r9)
 	mov	EDGE_WORD(%rdi), %rax
 	mov	%rax, 16(%r9)
-	mov	(%rcx), %rsi
-	add	$RING_CALL << RING_POSITION_SHIFT | 1, %rsi
-	mov	%rsi, (%rcx)
+	addq	$RING_CALL << RING_POSITION_SHIFT | 1, (%rcx)
 .Lcommitted\@:
 	mov	ktrace_hot + HOT_RSEQ_OFFSET(%rip), %rax
 	movq	$0, %fs:RSEQ_CS(%rax)

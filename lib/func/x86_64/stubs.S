@@ -70,11 +70,8 @@ ktrace_return:
 	cmpl	$0, %fs:STACK_PAUSED(%rsi)
 	jne	2f
 	mov	SLOT, %rdi
-	lea	ktrace_stubs(%rip), %rax
-	sub	%rax, %rdi
-	shl	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %edi
-	lea	ktrace_edges(%rip), %rax
-	add	%rax, %rdi
+	shl	$KTRACE_EDGE_SHIFT - KTRACE_STUB_SHIFT, %rdi
+	sub	ktrace_stub_bias(%rip), %rdi
 	cmp	FRAME_EDGE(%r8), %rdi
 	jne	2f
 

@@ -122,10 +122,11 @@ macro_rules! __ktrace_act {
         if let (true, ::core::option::Option::Some(span)) = ($crate::__private::COMPILED_IN, $span) {
             // The span is released last, so that it also ends if a value returns or panics.
             match $crate::__ktrace_list!($(&$value),*) {
-                values => $crate::__private::emit_led::<KtraceSite_, _>(
-                    $crate::__private::release(span),
-                    values,
-                ),
+                values => {
+                    if let ::core::option::Option::Some(number) = $crate::__private::release(span) {
+                        $crate::__private::emit_led::<KtraceSite_, _>(number, values);
+                    }
+                }
             }
         }
     };

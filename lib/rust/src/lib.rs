@@ -18,22 +18,31 @@
 //! each named by its source text or as `label = value`. They are borrowed, and evaluated once if
 //! the site is on and otherwise not at all. Numbers, strings and pointers are recorded raw, and
 //! anything else as its `Debug` text.
+//!
+//! Inside, each macro (`macros`) expands to a static site and a type that describes it (`expand`).
+//! A constructor gives the site to libktrace before `main()` (`register`). At run time the macro
+//! tests the site's state, turns the values into words (`value`) and calls libktrace (`site`, `sys`).
 
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod category;
+mod declared;
 mod expand;
 mod macros;
 mod print;
 mod process;
+mod regex;
 mod register;
 mod site;
 mod span;
 mod sys;
 mod value;
 
+pub use declared::TraceType;
+pub use ktrace_macros::instrument;
 pub use process::{
-    apply_rules, attach, descriptors, init, name_thread, prefault, seal, set_instance, status,
+    apply_rules, attach, descriptors, end, init, name_thread, prefault, seal, set_instance, start,
+    status,
 };
 pub use span::Span;
 pub use value::{Bytes, Hex};
@@ -42,6 +51,7 @@ pub use value::{Bytes, Hex};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::category::turn_off;
+    pub use crate::declared::{enable_by_type, get_by_pattern, set_by_pattern, Declared};
     pub use crate::print::print;
     pub use crate::process::push_descriptors;
     pub use crate::register::{Description, Name, Source};

@@ -81,6 +81,26 @@ macro_rules! trace_function {
     };
 }
 
+/// cloud-hypervisor's span to the end of the block. Its category is `misc`.
+///
+/// ```
+/// ktrace::trace_scoped!("Vm::new");
+/// ```
+#[macro_export]
+macro_rules! trace_scoped {
+    ($name:expr $(,)?) => {
+        let _span = $crate::trace_event!(misc, $name);
+    };
+}
+
+/// cloud-hypervisor's instant. Its category is `misc`.
+#[macro_export]
+macro_rules! trace_point {
+    ($name:expr $(,)?) => {
+        $crate::trace_instant!(misc, $name)
+    };
+}
+
 /// An instant.
 ///
 /// ```

@@ -8,7 +8,7 @@ use std::ptr;
 
 use crate::sys;
 
-fn checked(result: c_int) -> io::Result<()> {
+pub(crate) fn checked(result: c_int) -> io::Result<()> {
     match result {
         0.. => Ok(()),
         _ => Err(io::Error::from_raw_os_error(-result)),
@@ -20,6 +20,14 @@ fn checked(result: c_int) -> io::Result<()> {
 pub fn init() {
     let _ = status();
 }
+
+/// Does nothing, since tracing starts with the program. It is here for cloud-hypervisor's code.
+#[inline]
+pub fn start() {}
+
+/// Does nothing, since tracing goes on after a VM has booted. It is the partner of [`start`].
+#[inline]
+pub fn end() {}
 
 /// Whether this process has somewhere to put its events.
 ///

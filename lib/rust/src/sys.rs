@@ -70,6 +70,20 @@ pub struct Site {
 #[repr(C)]
 pub struct Sites(pub [usize; 4]);
 
+#[repr(C)]
+pub struct EventInfo {
+    pub category: *const c_char,
+    pub name: *const c_char,
+    pub file: *const c_char,
+    pub format: *const c_char,
+    pub line: u32,
+    pub kind: u32,
+    pub flags: u32,
+    pub enabled: u32,
+}
+
+pub type EventFn = unsafe extern "C" fn(context: *mut c_void, event: &EventInfo) -> c_int;
+
 #[cfg(not(feature = "trace"))]
 const ENOTSUP: c_int = 95;
 
@@ -110,6 +124,8 @@ library! {
     fn ktrace_set_instance(name: *const c_char) -> c_int = 0;
     fn ktrace_name_thread(name: *const c_char);
     fn ktrace_prefault();
+    fn ktrace_for_each_event(pattern: *const c_char, visit: EventFn, context: *mut c_void)
+        -> c_int = 0;
     fn ktrace_apply_rules(rules: *const c_char, report: *const c_void, context: *const c_void)
         -> c_int = -ENOTSUP;
 }

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What a back end adds to the generated C."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from .model import Event, Unit

@@ -81,7 +81,18 @@ def site_initializer(event: Event, asynchronous: bool) -> str:
         parts = [event.origin.category, event.name, event.origin.file, event.format, *names]
     return (f"{macro}(KTRACE_SITE_{'BEGIN' if event.scope else 'INSTANT'}, "
             f"{' | '.join(flags) or 0}, {types:#x}, \"{event.name}\", "
-            f"{c_string(chr(0).join(parts))}, {event.line}),")
+            f"{c_string(chr(0).join(parts))}, {event.line})")
+
+
+def record_statements(event: Event, site: str) -> list[str]:
+    """They record the event without testing its site. A scope's set ktrace_span_."""
+    call = "ktrace_span_ = ktrace_begin" if event.scope else "ktrace_emit"
+    words = [word(argument) for argument in event.arguments]
+    if fits_registers(event):
+        return [f"{call}{len(words)}({', '.join(['&' + site, *words])});"]
+    return [*byte_spans(event),
+            f"const uint64_t ktrace_words_[] = {{ {', '.join(words) or 0} }};",
+            f"{call}v(&{site}, ktrace_words_);"]
 
 
 class KtraceBackend(Backend):
@@ -112,15 +123,7 @@ class KtraceBackend(Backend):
 
     def fire(self, event: Event, asynchronous: bool) -> list[str]:
         site = self.site(event, asynchronous)
-        call = "ktrace_span_ = ktrace_begin" if event.scope else "ktrace_emit"
-        words = [word(argument) for argument in event.arguments]
-        if fits_registers(event):
-            body = [f"{call}{len(words)}({', '.join(['&' + site, *words])});"]
-        else:
-            body = [*byte_spans(event),
-                    f"const uint64_t ktrace_words_[] = {{ {', '.join(words) or 0} }};",
-                    f"{call}v(&{site}, ktrace_words_);"]
-        return block(f"if (KTRACE_DECLARED_IS_ON_({site}))", body)
+        return block(f"if (KTRACE_DECLARED_IS_ON_({site}))", record_statements(event, site))
 
     def end(self, event: Event) -> list[str]:
         return ["if (KTRACE_DECLARED_IS_OPEN_(*ktrace_span_))", "\tktrace_end0(*ktrace_span_);"]
@@ -135,7 +138,7 @@ class KtraceBackend(Backend):
             *(["#include <ktrace/control.h>"] if chosen else []),
             "",
             f"struct ktrace_site {self.array}[{len(self.sites)}] = {{",
-            *indent(site_initializer(*site) for site in self.sites),
+            *indent(site_initializer(*site) + "," for site in self.sites),
             "};",
             "",
             f"static struct ktrace_sites {self.array}_set;",

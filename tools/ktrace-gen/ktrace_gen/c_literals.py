@@ -6,8 +6,14 @@ import re
 from .model import Invalid
 
 TOKEN = re.compile(r'\s*(?:"(?P<string>(?:[^"\\]|\\.)*)"|(?P<macro>\w+)|(?P<comma>,)|#.*|$)')
-PRI_MACRO = re.compile(r"PRI([diouxX])(?:(?:LEAST)?(?:8|16|32)|FAST8|"
-                       r"((?:LEAST)?64|FAST(?:16|32|64)|MAX|PTR))")
+PRI_MACRO = re.compile(r"(?:\w+_)?PRI([diouxX])(\w*)")
+NARROW_SIZE = re.compile(r"(?:LEAST)?(?:8|16|32)|FAST8")
+
+# QEMU's other macros, by how their names end. lib/read/import/declaration_format.c has them too.
+QEMU_MACROS = {
+    "FMT_plx": "%016lx", "FMT_lx": "%016lx", "FMT_ptr": "%016lx", "FMT_ld": "%ld", "FMT_lu": "%lu",
+    "ADDR_FMT": "%lx", "FMT_PCIBUS": "lx", "FMT_pid": "%d",
+}
 ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
 SIMPLE_ESCAPES = dict(zip(b"abefnrtv\\'\"?", b"\a\b\033\f\n\r\t\v\\'\"?"))
 
@@ -37,15 +43,18 @@ def _string_value(body: str) -> str:
 
 
 def _macro_value(name: str) -> str:
-    """As glibc defines it on a 64-bit machine."""
+    """As it is defined for a 64-bit target on a 64-bit machine."""
+    for ending, value in QEMU_MACROS.items():
+        if name.endswith(ending):
+            return value
     match = PRI_MACRO.fullmatch(name)
     if not match:
-        raise Invalid(f"unknown macro '{name}' in the format: only <inttypes.h>'s PRI macros work")
-    return ("l" if match[2] else "") + match[1]
+        raise Invalid(f"unknown macro '{name}' in the format; write its value there, in quotes")
+    return ("" if NARROW_SIZE.fullmatch(match[2]) else "l") + match[1]
 
 
 def parse_formats(text: str) -> tuple[list[str], int]:
-    """The values of comma-separated runs of literals and PRI macros, and where the last ends."""
+    """The values of comma-separated runs of literals and macros, and where the last ends."""
     formats: list[list[str]] = [[]]
     at = 0
     while True:

@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""The C types that QEMU's syntax allows."""
+"""The C types that QEMU's syntax allows.
+
+Generated code includes none of the program's headers, so it cannot name the program's own types.
+A pointer to one becomes a pointer to void. A typedef or an enum becomes a 64-bit integer, until
+printf_format.fit() sees how it is printed.
+"""
+
+from __future__ import annotations
 
 import functools
 import re
@@ -12,6 +19,7 @@ class CType(NamedTuple):
     spelling: str
     value: Value
     tcg_type: str = ""
+    is_typedef: bool = False
 
 
 def _base_types() -> dict[tuple[str, ...], Value | None]:
@@ -20,7 +28,7 @@ def _base_types() -> dict[tuple[str, ...], Value | None]:
         "void": None, "bool": Value.BOOL, "float": Value.FLOAT, "double": Value.DOUBLE,
         "size_t": Value.UNSIGNED, "uintptr_t": Value.UNSIGNED, "uintmax_t": Value.UNSIGNED,
         "ssize_t": Value.SIGNED, "intptr_t": Value.SIGNED, "intmax_t": Value.SIGNED,
-        "ptrdiff_t": Value.SIGNED,
+        "ptrdiff_t": Value.SIGNED, "off_t": Value.SIGNED, "pid_t": Value.SIGNED,
     }
     for bits in (8, 16, 32, 64):
         types[f"int{bits}_t"] = Value.SIGNED
@@ -41,6 +49,20 @@ TCG_TYPES = {
     "TCGv_i64": CType("uint64_t", Value.UNSIGNED, "TCGv_i64"),
     "TCGv_ptr": CType("void *", Value.POINTER, "TCGv_ptr"),
 }
+OWN_TYPE = re.compile(r"(?:(struct|union|enum) )?[A-Za-z_][A-Za-z0-9_]*")
+QUALIFIERS = ("const", "volatile")
+
+
+def _own_type(base: str, is_pointer: bool) -> CType | None:
+    match = OWN_TYPE.fullmatch(" ".join(word for word in base.split() if word not in QUALIFIERS))
+    if not match or match[0] in ("struct", "union", "enum"):
+        return None
+    if is_pointer:
+        volatile = "volatile " if "volatile" in base.split() else ""
+        return CType(f"const {volatile}void *", Value.POINTER)
+    if match[1] in ("struct", "union"):
+        raise Invalid(f"a {match[1]} cannot be recorded; pass its address or its members")
+    return CType("uint64_t", Value.UNSIGNED, is_typedef=True)
 
 
 @functools.cache
@@ -51,10 +73,14 @@ def parse_type(text: str) -> CType:
         return TCG_TYPES[spelling]
     base, star, rest = spelling.partition("*")
     words = tuple(sorted(word for word in base.split() if word != "const"))
-    if (words not in BASE_TYPES or base.split().count("const") > 1
+    if (base.split().count("const") > 1
             or not re.fullmatch(r"(?: const ?)?(?:\*(?: const ?)?)*", rest)):
-        hint = "; declare it as void *" if star else ""
-        raise Invalid(f"unknown type '{spelling}'{hint}")
+        raise Invalid(f"unknown type '{spelling}'")
+    if words not in BASE_TYPES:
+        own = _own_type(base, bool(star))
+        if not own:
+            raise Invalid(f"unknown type '{spelling}'")
+        return own
     if star:
         is_string = words == ("char",) and "*" not in rest
         return CType(spelling, Value.STRING if is_string else Value.POINTER)

@@ -26,11 +26,41 @@ SHARED_MACROS = """\
 #define trace_event_get_state(id) (KTRACE_STATE_##id != 0)
 #define trace_event_get_state_backends(id) (KTRACE_WANTED_##id != 0)
 
-/* A declared scope, from here to the end of the block. */
+/*
+ * A declared scope, from here to the end of the block. gcc lets a goto or a case label jump past
+ * the variable and still runs its cleanup, on whatever the stack holds. So a scope that was entered
+ * carries a seal, which the cleanup checks and breaks.
+ */
+struct ktrace_declared_scope_ { uint64_t span, seal; };
+#define KTRACE_DECLARED_SEAL_(span) ((span) ^ 0x6b7472616365a5c3ULL)
+
+KTRACE_DECLARED_INLINE_ struct ktrace_declared_scope_ ktrace_declared_enter_(uint64_t ktrace_span_)
+{
+\tstruct ktrace_declared_scope_ ktrace_new_ = { ktrace_span_,
+\t\tKTRACE_DECLARED_SEAL_(ktrace_span_) };
+\treturn ktrace_new_;
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+KTRACE_DECLARED_INLINE_ bool ktrace_declared_leave_(
+\tvolatile struct ktrace_declared_scope_ *ktrace_old_, uint64_t *ktrace_span_)
+{
+\t*ktrace_span_ = ktrace_old_->span;
+\tif (ktrace_old_->seal != KTRACE_DECLARED_SEAL_(*ktrace_span_))
+\t\treturn false;
+\tktrace_old_->seal = *ktrace_span_;
+\treturn true;
+}
+#pragma GCC diagnostic pop
+
 #define trace_scope_start(name, ...) \\
-\tuint64_t KTRACE_DECLARED_NAME_(__COUNTER__) \\
-\t\t__attribute__((__cleanup__(trace_##name##_end), __unused__)) = \\
-\t\ttrace_##name##_begin(__VA_ARGS__)
+\tstruct ktrace_declared_scope_ KTRACE_DECLARED_NAME_(__COUNTER__) \\
+\t\t__attribute__((__cleanup__(ktrace_leave_##name), __unused__)) = \\
+\t\tktrace_declared_enter_(trace_##name##_begin(__VA_ARGS__))
 #define KTRACE_DECLARED_NAME_(number) KTRACE_DECLARED_PASTE_(number)
 #define KTRACE_DECLARED_PASTE_(number) ktrace_declared_scope_##number
 #endif
@@ -73,8 +103,13 @@ def scope_functions(event: Event, backends: list[Backend]) -> list[str]:
         lines += inline_function("uint64_t", f"trace_{event.name}_{suffix}",
                                  parameters(event.arguments), body)
     body = [line for backend in backends for line in backend.end(event)] + ["*ktrace_span_ = 0;"]
-    return lines + inline_function("void", f"trace_{event.name}_end",
-                                   [Parameter("uint64_t *", "ktrace_span_")], body)
+    lines += inline_function("void", f"trace_{event.name}_end",
+                             [Parameter("uint64_t *", "ktrace_span_")], body)
+    body = ["uint64_t ktrace_span_;", "if (ktrace_declared_leave_(ktrace_old_, &ktrace_span_))",
+            f"\ttrace_{event.name}_end(&ktrace_span_);"]
+    return lines + inline_function("void", f"ktrace_leave_{event.name}",
+                                   [Parameter("struct ktrace_declared_scope_ *", "ktrace_old_")],
+                                   body if backends else ["(void)ktrace_old_;"])
 
 
 def event_code(event: Event, backends: list[Backend]) -> list[str]:

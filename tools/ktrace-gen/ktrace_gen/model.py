@@ -47,6 +47,7 @@ class Argument(NamedTuple):
     c_type: str
     value: Value
     tcg_type: str = ""  # the code generator's type, for a value that only running code knows
+    is_typedef: bool = False  # of the program's own; c_type stands in for it
 
 
 class RustParameter(NamedTuple):

@@ -22,6 +22,13 @@ NEEDS = {
     "p": (POINTERS, "a pointer"),
 }
 
+# What a typedef is taken for, by the letter that prints it. Any other leaves it unsigned.
+TYPEDEFS = {
+    **dict.fromkeys("di*", ("int64_t", Value.SIGNED)),
+    **dict.fromkeys("aAeEfFgG", ("double", Value.DOUBLE)),
+    **dict.fromkeys("sp", ("const void *", Value.POINTER)),
+}
+
 
 def _uses(text: str) -> Iterator[tuple[int, str, str]]:
     """For each argument that is taken: its index, the conversion's letter or *, and all of it."""
@@ -66,6 +73,10 @@ def fit(text: str, arguments: Sequence[Argument]) -> tuple[Argument, ...]:
     if wanted != len(arguments):
         raise Invalid(f"the format takes {wanted} argument{'s' * (wanted != 1)}, "
                       f"but there {'is' if len(arguments) == 1 else 'are'} {len(arguments)}")
+    arguments = list(arguments)
+    for index, letter, _ in uses:
+        if arguments[index].is_typedef and letter in TYPEDEFS:
+            arguments[index] = Argument(arguments[index].name, *TYPEDEFS[letter])
     letters: list[set[str]] = [set() for _ in arguments]
     for index, letter, conversion in uses:
         argument = arguments[index]

@@ -11,7 +11,7 @@ class RustType(NamedTuple):
     c_type: str
     value: Value
     traits: tuple[str, ...]  # what may end its placeholders
-    hint: str = ""  # what the formatter must be told of it: see lib/common/format_braces.c
+    hint: str = ""  # what the formatter must be told of it: see lib/common/format/braces.c
     ready_made: bool = False  # C cannot format it, and passes its text
 
 

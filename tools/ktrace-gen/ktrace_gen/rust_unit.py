@@ -26,6 +26,42 @@ macro_rules! {macro} {{
     }};
 }}"""
 
+# A glob import, so that a name which the including module defines itself takes precedence.
+CONTROL = """
+#[allow(unused_imports)]
+pub use self::ktrace_control_::*;
+
+#[allow(dead_code, unused_imports)]
+mod ktrace_control_ {{
+    use ::ktrace::__private::{{self as private, Declared}};
+    pub use ::ktrace::TraceType;
+
+    /// What a declared scope's function returns.
+    pub mod trace_scope {{
+        /// The scope ends when this, or the last of its clones, is dropped.
+        pub type Scope = Option<::ktrace::Span>;
+    }}
+
+    /// The name and state of each event whose name the regular expression matches.
+    pub fn get_state_by_pattern(pattern: String) -> ::std::io::Result<Vec<(String, bool)>> {{
+        private::get_by_pattern(EVENTS, &pattern)
+    }}
+
+    /// Switches each event whose name the regular expression matches.
+    pub fn set_state_by_pattern(pattern: String, state: bool) -> ::std::io::Result<()> {{
+        private::set_by_pattern(EVENTS, &pattern, state)
+    }}
+
+    /// Enables all events, or all scopes.
+    pub fn enable_state_by_type(trace_type: TraceType) -> ::std::io::Result<()> {{
+        private::enable_by_type(EVENTS, trace_type)
+    }}
+
+    static EVENTS: &[Declared] = &[
+{events}
+    ];
+}}"""
+
 
 def check(unit: Unit) -> None:
     for origin in dict.fromkeys(event.origin for event in unit.events if not event.braces):
@@ -113,6 +149,14 @@ def listing(unit: Unit) -> list[str]:
             *(f"        {identifier(event.name)}" for event in events), "    }", "};"]
 
 
+def control(unit: Unit) -> str:
+    """StratoVirt lists its events before its scopes, and leaves out what is compiled out."""
+    rows = [f"        Declared({string(event.origin.category)}, {string(event.name)}, "
+            f"TraceType::{'Scope' if event.scope else 'Event'}),"
+            for event in sorted(unit.events, key=lambda event: event.scope) if event.available]
+    return CONTROL.format(events="\n".join(rows))
+
+
 def emit(unit: Unit) -> dict[str, str]:
     return {"trace.rs": join([
         BANNER,
@@ -120,4 +164,5 @@ def emit(unit: Unit) -> dict[str, str]:
         SCOPE_MACRO.format(macro="trace_scope_asyn_start", asynchronous="true"),
         *(line for event in unit.events for line in function(event)),
         *listing(unit),
+        control(unit),
     ])}

@@ -5,38 +5,38 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "outlet.h"
+#include "backend_fd.h"
 
 /* A jail allows no fstat(), but has promised to keep the descriptor. */
-bool ktrace_outlet_is_intact(const struct ktrace_outlet *outlet)
+bool ktrace_backend_fd_is_intact(const struct ktrace_backend_fd *output)
 {
 	struct stat st;
 
-	if (outlet->fd < 0)
+	if (output->fd < 0)
 		return false;
-	if (outlet->borrowed || ktrace_load(&ktrace_quiet) & KTRACE_QUIET_JAIL)
+	if (output->borrowed || ktrace_load(&ktrace_quiet) & KTRACE_QUIET_JAIL)
 		return true;
-	return !fstat(outlet->fd, &st) && st.st_dev == outlet->device && st.st_ino == outlet->inode;
+	return !fstat(output->fd, &st) && st.st_dev == output->device && st.st_ino == output->inode;
 }
 
-int ktrace_outlet_adopt(struct ktrace_outlet *outlet, int fd)
+int ktrace_backend_fd_adopt(struct ktrace_backend_fd *output, int fd)
 {
 	struct stat st;
 	int err = 0;
 
 	if (fstat(fd, &st)) {
 		err = -errno;
-	} else if (!ktrace_outlet_is_intact(outlet) || outlet->fd == fd) {
-		outlet->fd = ktrace_move_fd_high(fd);
+	} else if (!ktrace_backend_fd_is_intact(output) || output->fd == fd) {
+		output->fd = ktrace_move_fd_high(fd);
 		fd = -1;
-	} else if (dup3(fd, outlet->fd, O_CLOEXEC) < 0) {
+	} else if (dup3(fd, output->fd, O_CLOEXEC) < 0) {
 		err = -errno;
 	}
 	if (fd >= 0)
 		close(fd);
 	if (!err) {
-		outlet->device = st.st_dev;
-		outlet->inode = st.st_ino;
+		output->device = st.st_dev;
+		output->inode = st.st_ino;
 	}
 	return err;
 }
@@ -78,15 +78,15 @@ static int write_without_signals(int fd, const void *data, size_t size)
 	return err;
 }
 
-int ktrace_outlet_write(const struct ktrace_outlet *outlet, const void *data, size_t size)
+int ktrace_backend_fd_write(const struct ktrace_backend_fd *output, const void *data, size_t size)
 {
 	unsigned int quiet = ktrace_load(&ktrace_quiet);
 
 	if (quiet & KTRACE_QUIET_SEALED)
 		return -EPERM;
-	if (!ktrace_outlet_is_intact(outlet))
+	if (!ktrace_backend_fd_is_intact(output))
 		return -EBADF;
 	if (quiet & KTRACE_QUIET_JAIL)
-		return write_all(outlet->fd, data, size);
-	return write_without_signals(outlet->fd, data, size);
+		return write_all(output->fd, data, size);
+	return write_without_signals(output->fd, data, size);
 }

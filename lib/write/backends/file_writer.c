@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "file_writer.h"
+#include "common/format/text.h"
 #include "common/host.h"
-#include "common/text.h"
-#include "ring.h"
+#include "file_writer.h"
+#include "write/ring.h"
 
 #define CHUNK_BYTES (128 * 1024)
 #define BLOB_PART (32 * 1024)
@@ -18,15 +18,15 @@ struct chunk_buffer {
 /* Static: a site may be running on a small stack, and must not allocate. */
 static struct {
 	struct ktrace_file_progress *progress;
-	const struct ktrace_outlet *outlet;
+	const struct ktrace_backend_fd *output;
 	struct chunk_buffer meta, data;
 	__u64 blocks[4 * KTRACE_BLOCK_WORDS];
 } job;
 
-static void begin_job(struct ktrace_file_progress *progress, const struct ktrace_outlet *outlet)
+static void begin_job(struct ktrace_file_progress *progress, const struct ktrace_backend_fd *output)
 {
 	job.progress = progress;
-	job.outlet = outlet;
+	job.output = output;
 	job.meta.header = (struct ktrace_chunk){ .type = KTRACE_CHUNK_META };
 	job.data.header = (struct ktrace_chunk){ .type = KTRACE_CHUNK_DATA };
 }
@@ -34,7 +34,7 @@ static void begin_job(struct ktrace_file_progress *progress, const struct ktrace
 static void put(const void *data, size_t size)
 {
 	if (!job.progress->error)
-		job.progress->error = ktrace_outlet_write(job.outlet, data, size);
+		job.progress->error = ktrace_backend_fd_write(job.output, data, size);
 	job.progress->is_complete = false;
 }
 
@@ -126,15 +126,35 @@ static bool add_identity(__u32 index)
 	return true;
 }
 
-static void add_new(struct ktrace_file_copied *copied, __u64 end, bool (*add)(__u32 index))
+static void add_once(struct ktrace_file_copied *copied, __u16 index, bool (*add)(__u32 index))
 {
-	__u32 i;
+	if (!(copied->bits[index / 8] >> index % 8 & 1) && add(index))
+		copied->bits[index / 8] |= 1U << index % 8;
+}
 
-	for (i = copied->all_below; i < ktrace_min(end, sizeof(copied->bits) * 8); i++) {
-		if (!(copied->bits[i / 8] >> i % 8 & 1) && !add(i))
+/* A program may have thousands of events, so the file gets only those that its records name. */
+static void add_names(const __u64 *words, __u32 count)
+{
+	struct ktrace_file_progress *progress = job.progress;
+	__u32 at, size;
+
+	for (at = 0; at < count; at += size) {
+		__u32 event = KTRACE_RECORD_EVENT(words[at]);
+		const struct ktrace_schema *schema;
+
+		size = KTRACE_RECORD_WORDS(words[at]);
+		if (size < KTRACE_RECORD_FIXED_WORDS || size > count - at)
+			return;
+		add_once(&progress->schemas, event, add_schema);
+		add_once(&progress->identities, KTRACE_RECORD_IDENTITY(words[at]), add_identity);
+		if (size == KTRACE_RECORD_FIXED_WORDS)
 			continue;
-		copied->bits[i / 8] |= 1U << i % 8;
-		copied->all_below += copied->all_below == i;
+		/* An end is named after its begin, which may be older than the file. */
+		if (event == KTRACE_ID_END ||
+		    (ktrace_find_schema(event, &schema) && schema->kind == KTRACE_KIND_END))
+			add_once(&progress->schemas,
+				 KTRACE_SPAN_EVENT(words[at + KTRACE_RECORD_FIXED_WORDS]),
+				 add_schema);
 	}
 }
 
@@ -157,7 +177,7 @@ static void add_objects(void)
 	}
 }
 
-/* What the records in hand refer to was there before they were, so it is looked for after them. */
+/* Objects are there before the records that refer to them, and so are looked for afterwards. */
 static void flush_data(void)
 {
 	const struct ktrace_header *header = ktrace_producer.header;
@@ -166,8 +186,6 @@ static void flush_data(void)
 
 	if (memcmp(progress->instance, header->instance, KTRACE_MAX_INSTANCE) != 0)
 		add_producer();
-	add_new(&progress->schemas, ktrace_end_of_ids(), add_schema);
-	add_new(&progress->identities, ktrace_load(&header->nr_identities) + 1ULL, add_identity);
 	add_objects();
 	flush_meta();
 
@@ -189,6 +207,7 @@ static int take_piece(struct ktrace_ring_reader *reader, struct ktrace_item_piec
 {
 	(void)reader;
 	piece->producer = 0;
+	add_names(words, piece->words);
 	add_data((struct ktrace_item){ KTRACE_ITEM_PIECE, sizeof(*piece), piece->words * 8U },
 		 piece, words);
 	return job.progress->error;
@@ -216,30 +235,31 @@ static struct ktrace_ring_reader own_rings(void)
 					    .room = sizeof(job.blocks) };
 }
 
-static void add_unclaimed(void)
+/* Records that reached no ring have a @count and a @time in the header. The file has @written. */
+static void add_loss(__u32 ring, const __u64 *count, const __u64 *time, __u64 *written)
 {
-	const struct ktrace_header *header = ktrace_producer.header;
-	__u64 total = __atomic_load_n(&header->unclaimed, __ATOMIC_ACQUIRE);
-	struct ktrace_item_piece piece = { .ring = KTRACE_PIECE_NO_RING,
+	__u64 total = __atomic_load_n(count, __ATOMIC_ACQUIRE);
+	struct ktrace_item_piece piece = { .ring = ring,
 					   .cpu = -1,
 					   .sequence = total,
-					   .lost = total - job.progress->unclaimed,
-					   .time = ktrace_load(&header->unclaimed_time) };
+					   .lost = total - *written,
+					   .time = ktrace_load(time) };
 
-	if (total > job.progress->unclaimed)
+	if (total > *written)
 		take_piece(NULL, &piece, NULL);
-	job.progress->unclaimed = total;
+	*written = total;
 }
 
 void ktrace_file_write_records(struct ktrace_file_progress *progress,
-			       const struct ktrace_outlet *outlet)
+			       const struct ktrace_backend_fd *output)
 {
 	__u64 now = ktrace_host_time(CLOCK_MONOTONIC);
 	struct ktrace_item_mark mark = { .watermark = now - ktrace_min(now, LATENESS_NS) };
+	const struct ktrace_header *header = ktrace_producer.header;
 	struct ktrace_ring_reader reader = own_rings();
 	__u32 ring;
 
-	begin_job(progress, outlet);
+	begin_job(progress, output);
 	for (ring = 0; ring < ktrace_layout_rings(reader.layout) && !progress->error; ring++) {
 		/* Pairs with a writer's commit. */
 		__u64 commit = __atomic_load_n(&ktrace_hot.heads[ring].commit, __ATOMIC_ACQUIRE);
@@ -247,7 +267,9 @@ void ktrace_file_write_records(struct ktrace_file_progress *progress,
 		if (commit)
 			ktrace_ring_copy(&reader, ring, &progress->cursors[ring], commit);
 	}
-	add_unclaimed();
+	add_loss(KTRACE_PIECE_NO_RING, &header->unclaimed, &header->unclaimed_time,
+		 &progress->unclaimed);
+	add_loss(KTRACE_PIECE_RATE_CAP, &header->capped, &header->capped_time, &progress->capped);
 	ktrace_host_sample(&mark.sample);
 	add_data((struct ktrace_item){ KTRACE_ITEM_MARK, sizeof(mark), 0 }, &mark, NULL);
 	flush_data();
@@ -265,19 +287,18 @@ void ktrace_file_skip_records(struct ktrace_file_progress *progress)
 			ktrace_ring_skip(&reader, ring, &progress->cursors[ring]);
 	}
 	progress->unclaimed = ktrace_load(&ktrace_producer.header->unclaimed);
+	progress->capped = ktrace_load(&ktrace_producer.header->capped);
 }
 
 void ktrace_file_write_start(struct ktrace_file_progress *progress,
-			     const struct ktrace_outlet *outlet)
+			     const struct ktrace_backend_fd *output)
 {
 	struct ktrace_item_machine machine;
 	struct ktrace_file_header header;
 
-	begin_job(progress, outlet);
+	begin_job(progress, output);
 	ktrace_file_header_init(&header);
 	progress->salt = header.salt;
-	progress->schemas.all_below = KTRACE_ID_FIRST;
-	progress->identities.all_below = 1;
 	put(&header, sizeof(header));
 
 	ktrace_item_machine_init(&machine);
@@ -290,9 +311,9 @@ void ktrace_file_write_start(struct ktrace_file_progress *progress,
 }
 
 void ktrace_file_write_end(struct ktrace_file_progress *progress,
-			   const struct ktrace_outlet *outlet)
+			   const struct ktrace_backend_fd *output)
 {
-	begin_job(progress, outlet);
+	begin_job(progress, output);
 	if (!progress->is_complete)
 		put_chunk(&(struct ktrace_chunk){ .type = KTRACE_CHUNK_END });
 	progress->is_complete = true;

@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "control.h"
-#include "ring.h"
-#include "settings.h"
+#include "write/control.h"
+#include "write/ring.h"
+#include "write/settings.h"
 
 #define BLANKS " \t\r\n"
 #define BACKEND_FILE KTRACE_LINE_BACKENDS

@@ -9,10 +9,10 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "backend_fd.h"
 #include "common/host.h"
-#include "control.h"
-#include "outlet.h"
-#include "thread.h"
+#include "write/control.h"
+#include "write/thread.h"
 
 /* A prefix and a line, on a stack that may be a signal handler's. */
 #define LINE_BYTES (KTRACE_MAX_TEXT + 128)
@@ -20,7 +20,7 @@
 #define SYSLOG_PATIENCE_US 200000
 
 struct sink {
-	struct ktrace_outlet outlet;
+	struct ktrace_backend_fd output;
 	struct ktrace_line_style style;
 	bool has_path;
 	__u64 lost; /* lines that could not be written, and have not been owned up to */
@@ -36,9 +36,9 @@ struct logger {
 unsigned int ktrace_line_backends;
 
 static struct sink sinks[KTRACE_LINE_BACKENDS] = {
-	[0 ... KTRACE_LINE_BACKENDS - 1] = { .outlet.fd = -1 },
+	[0 ... KTRACE_LINE_BACKENDS - 1] = { .output.fd = -1 },
 };
-static const struct ktrace_outlet standard_error = { .fd = STDERR_FILENO, .borrowed = true };
+static const struct ktrace_backend_fd standard_error = { .fd = STDERR_FILENO, .borrowed = true };
 static struct sockaddr_un syslog_address = { .sun_family = AF_UNIX };
 static const struct logger *logger;
 static __thread bool in_logger __attribute__((tls_model("initial-exec")));
@@ -99,7 +99,7 @@ int ktrace_lines_open(int backend, const char *path, const struct ktrace_line_st
 		else
 			result = open_marker(path);
 		if (result >= 0)
-			result = ktrace_outlet_adopt(&sink->outlet, result);
+			result = ktrace_backend_fd_adopt(&sink->output, result);
 	}
 	if (result)
 		return result;
@@ -124,7 +124,7 @@ int ktrace_lines_fd(int backend)
 		return -1;
 	if (backend == KTRACE_BACKEND_LOG && !sinks[backend].has_path)
 		return logger && logger->log ? -1 : STDERR_FILENO;
-	return sinks[backend].outlet.fd;
+	return sinks[backend].output.fd;
 }
 
 int ktrace_set_logger(ktrace_logger_fn *log, void *context)
@@ -190,11 +190,11 @@ static void compose(struct ktrace_text *text, int backend,
 /* A daemon that has stalled is waited for once; one that has restarted is found again. */
 static int to_syslog(const struct sink *sink, const struct ktrace_text *text, bool stalled)
 {
-	long fd = sink->outlet.fd, flags = MSG_NOSIGNAL | (stalled ? MSG_DONTWAIT : 0);
+	long fd = sink->output.fd, flags = MSG_NOSIGNAL | (stalled ? MSG_DONTWAIT : 0);
 
 	if (ktrace_load(&ktrace_quiet) & (KTRACE_QUIET_JAIL | KTRACE_QUIET_SEALED))
-		return ktrace_outlet_write(&sink->outlet, text->data, text->length);
-	if (!ktrace_outlet_is_intact(&sink->outlet))
+		return ktrace_backend_fd_write(&sink->output, text->data, text->length);
+	if (!ktrace_backend_fd_is_intact(&sink->output))
 		return -EBADF;
 	while (syscall(SYS_sendto, fd, text->data, text->length, flags, NULL, 0) < 0) {
 		if (errno == EINTR)
@@ -216,8 +216,8 @@ static int deliver(struct ktrace_text *text, int backend,
 	if (backend == KTRACE_BACKEND_SYSLOG)
 		return to_syslog(sink, text, stalled);
 	text->data[text->length++] = '\n';
-	return ktrace_outlet_write(to_stderr ? &standard_error : &sink->outlet, text->data,
-				   text->length);
+	return ktrace_backend_fd_write(to_stderr ? &standard_error : &sink->output, text->data,
+				       text->length);
 }
 
 /* Lines that were lost are owned up to in the first one that gets through. */

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Copies this producer's rings into a trace file. One thread at a time; async-signal-safe. */
-#ifndef KTRACE_WRITE_FILE_WRITER_H
-#define KTRACE_WRITE_FILE_WRITER_H
+#ifndef KTRACE_WRITE_BACKENDS_FILE_WRITER_H
+#define KTRACE_WRITE_BACKENDS_FILE_WRITER_H
 
+#include "backend_fd.h"
 #include "common/ring.h"
-#include "outlet.h"
 
-/* Which entries of a table the file has. Others may fill them in out of order. */
+/* Which entries of a table the file has. */
 struct ktrace_file_copied {
-	__u32 all_below;
 	__u8 bits[65536 / 8];
 };
 
@@ -22,6 +21,7 @@ struct ktrace_file_progress {
 	__u32 object_bytes;
 	__u64 watermark;
 	__u64 unclaimed;
+	__u64 capped;
 	struct ktrace_item_producer producer;
 	char instance[KTRACE_MAX_INSTANCE + 1];
 	struct ktrace_file_copied schemas;
@@ -30,12 +30,12 @@ struct ktrace_file_progress {
 };
 
 void ktrace_file_write_start(struct ktrace_file_progress *progress,
-			     const struct ktrace_outlet *outlet);
+			     const struct ktrace_backend_fd *output);
 /* Passes over what the rings hold, which then is not lost either. */
 void ktrace_file_skip_records(struct ktrace_file_progress *progress);
 void ktrace_file_write_records(struct ktrace_file_progress *progress,
-			       const struct ktrace_outlet *outlet);
+			       const struct ktrace_backend_fd *output);
 void ktrace_file_write_end(struct ktrace_file_progress *progress,
-			   const struct ktrace_outlet *outlet);
+			   const struct ktrace_backend_fd *output);
 
 #endif

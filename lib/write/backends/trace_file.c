@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "common/host.h"
-#include "control.h"
 #include "file_writer.h"
-#include "thread.h"
+#include "write/control.h"
+#include "write/thread.h"
 
 #define MAX_WAITING_WORDS (128 * 1024 / 8)
 #define MAX_WAITING_NS 1000000000ULL
@@ -34,10 +34,10 @@ static char open_path[PATH_MAX + SUFFIX_ROOM];
 /* Under .busy, which holds a fork generation, so that a child never inherits it held. */
 static struct {
 	__u32 busy;
-	struct ktrace_outlet outlet;
+	struct ktrace_backend_fd output;
 	struct ktrace_file_progress *progress; /* NULL while no file is open */
 	size_t progress_size;
-} file = { .outlet.fd = -1 };
+} file = { .output.fd = -1 };
 
 static struct {
 	__u64 words;
@@ -109,9 +109,9 @@ static void drain(bool complete)
 	if (!ktrace_file_is_on || !progress || progress->paused || progress->error ||
 	    progress->producer.id != ktrace_producer.id)
 		return;
-	ktrace_file_write_records(progress, &file.outlet);
+	ktrace_file_write_records(progress, &file.output);
 	if (complete)
-		ktrace_file_write_end(progress, &file.outlet);
+		ktrace_file_write_end(progress, &file.output);
 }
 
 void ktrace_file_pace(__u32 words)
@@ -225,6 +225,7 @@ static void change_over(struct ktrace_file_progress *fresh, size_t size)
 	    old->producer.id == ktrace_producer.id) {
 		memcpy(fresh->cursors, old->cursors, size - sizeof(*old));
 		fresh->unclaimed = old->unclaimed;
+		fresh->capped = old->capped;
 	} else {
 		ktrace_file_skip_records(fresh);
 	}
@@ -235,7 +236,7 @@ static void change_over(struct ktrace_file_progress *fresh, size_t size)
 	}
 	file.progress = fresh;
 	file.progress_size = size;
-	ktrace_file_write_start(fresh, &file.outlet);
+	ktrace_file_write_start(fresh, &file.output);
 	set_pace();
 }
 
@@ -254,7 +255,7 @@ static int begin_file(const char *wanted, bool add_pid)
 	if (err)
 		goto fail;
 	drain(true);
-	err = ktrace_outlet_adopt(&file.outlet, fd);
+	err = ktrace_backend_fd_adopt(&file.output, fd);
 	fd = -1;
 	if (err) {
 		unlock();
@@ -274,8 +275,8 @@ static bool is_open_already(const char *path)
 {
 	struct stat st;
 
-	return *open_path && !stat(path, &st) && st.st_dev == file.outlet.device &&
-	       st.st_ino == file.outlet.inode && !file.progress->error;
+	return *open_path && !stat(path, &st) && st.st_dev == file.output.device &&
+	       st.st_ino == file.output.inode && !file.progress->error;
 }
 
 int ktrace_file_name(const char *path)
@@ -356,7 +357,7 @@ void ktrace_file_follow(void)
 
 int ktrace_file_fd(void)
 {
-	return *open_path ? file.outlet.fd : -1;
+	return *open_path ? file.output.fd : -1;
 }
 
 const char *ktrace_file_strerror(int error)
