@@ -92,6 +92,7 @@ int record_start_command(struct record *record)
 		command->pid = 0;
 	}
 	child = command->pid;
+	command->started = command->pid;
 	close(report[1]);
 	if (!error && read(report[0], &error, sizeof(error)) < 0)
 		error = 0;
@@ -107,11 +108,15 @@ int record_start_command(struct record *record)
 /* Orphans among the command's descendants become the recorder's children. */
 void record_reap(struct record_command *command, bool wait)
 {
-	while (command->pid) {
-		int status;
-		pid_t pid = waitpid(-1, &status, wait && interruptions < 2 ? 0 : WNOHANG);
+	for (;;) {
+		int flags = wait && command->pid && interruptions < 2 ? 0 : WNOHANG;
+		siginfo_t ended = { 0 };
+		pid_t pid;
 
-		if (!pid || (pid < 0 && errno != EINTR))
+		if (waitid(P_ALL, 0, &ended, WEXITED | flags) && errno == EINTR)
+			continue;
+		pid = ended.si_pid;
+		if (!pid)
 			break;
 		if (pid == command->janitor.pid)
 			command->janitor.pid = 0;
@@ -119,7 +124,7 @@ void record_reap(struct record_command *command, bool wait)
 			continue;
 		child = 0;
 		command->pid = 0;
-		command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) :
-							WEXITSTATUS(status);
+		command->uid = ended.si_uid;
+		command->status = ended.si_status + (ended.si_code == CLD_EXITED ? 0 : 128);
 	}
 }

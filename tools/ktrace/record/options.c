@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The command line of ktrace record. */
-#include <ctype.h>
-
 #include "record.h"
+#include "cli/triggers.h"
 
 #define DEFAULT_PATH "trace.ktrace"
-#define DEFAULT_BEFORE 1000000000
-#define DEFAULT_AFTER 200000000
-#define MAX_DURATION (1ULL << 60)
 
 enum {
 	OPTION_AFTER = 256,
@@ -17,15 +13,15 @@ enum {
 	OPTION_ENABLE,
 	OPTION_ENABLE_FILE,
 	OPTION_FORCE,
-	OPTION_GUEST,
-	OPTION_GUEST_ELF,
+	OPTION_FROM,
 	OPTION_KEEP,
-	OPTION_KERNEL_BUFFER,
+	OPTION_KEY,
 	OPTION_MAX_SIZE,
 	OPTION_ROTATE,
 	OPTION_SNAPSHOT,
+	OPTION_TO,
 	OPTION_TRIGGER,
-	OPTION_VM,
+	OPTION_WHERE,
 	OPTION_WINDOWS,
 };
 
@@ -38,12 +34,11 @@ static const struct option options[] = {
 	{ "duration", required_argument, NULL, 'd' },
 	{ "enable", required_argument, NULL, OPTION_ENABLE },
 	{ "enable-file", required_argument, NULL, OPTION_ENABLE_FILE },
-	{ "event", required_argument, NULL, 'e' },
+	RECORD_KERNEL_OPTIONS,
 	{ "force", no_argument, NULL, OPTION_FORCE },
-	{ "guest", required_argument, NULL, OPTION_GUEST },
-	{ "guest-elf", required_argument, NULL, OPTION_GUEST_ELF },
+	{ "from", required_argument, NULL, OPTION_FROM },
 	{ "keep", required_argument, NULL, OPTION_KEEP },
-	{ "kernel-buffer", required_argument, NULL, OPTION_KERNEL_BUFFER },
+	{ "key", required_argument, NULL, OPTION_KEY },
 	{ "max-events", required_argument, NULL, 'n' },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "output", required_argument, NULL, 'o' },
@@ -51,8 +46,9 @@ static const struct option options[] = {
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "rotate", required_argument, NULL, OPTION_ROTATE },
 	{ "snapshot", no_argument, NULL, OPTION_SNAPSHOT },
+	{ "to", required_argument, NULL, OPTION_TO },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
-	{ "vm", no_argument, NULL, OPTION_VM },
+	{ "where", required_argument, NULL, OPTION_WHERE },
 	{ "windows", required_argument, NULL, OPTION_WINDOWS },
 	{ 0 },
 };
@@ -63,29 +59,13 @@ static void append(struct ktrace_buffer *bytes, const void *data, size_t size)
 		cli_need(NULL);
 }
 
-static uint64_t parse_duration(const char *option, const char *text)
-{
-	return ktrace_min(cli_parse_duration(option, text), MAX_DURATION);
-}
-
-/* "death", RULES, or RULES>DURATION. */
 static void add_trigger(struct record *record, const char *text)
 {
-	const char *sign = strrchr(text, '>');
-	struct ktrace_trigger trigger = { .is_slow = sign };
-	struct cli_rules checked = { 0 };
+	struct ktrace_trigger trigger = cli_parse_trigger(text);
 
-	if (strcmp(text, "death") != 0) {
-		trigger.rules =
-			cli_need(strndup(text, sign ? (size_t)(sign - text) : strlen(text)));
-		cli_rules_add(&checked, trigger.rules, true);
-		cli_rules_free(&checked);
-	}
-	if (sign) {
-		while (isspace((unsigned char)sign[1]))
-			sign++;
-		trigger.threshold = parse_duration("--trigger", sign + 1);
-	}
+	if (trigger.percentile > 0)
+		cli_usage_error("--trigger '%s': give a time; percentiles are for ktrace watch",
+				text);
 	append(&record->triggers, &trigger, sizeof(trigger));
 	record->config.selection.triggers = (const struct ktrace_trigger *)record->triggers.data;
 	record->config.selection.nr_triggers++;
@@ -111,9 +91,11 @@ static void set_limit(struct record *record, const char *option, const char *tex
 static bool take_window_option(struct ktrace_selection *selection, int option)
 {
 	if (option == OPTION_BEFORE)
-		selection->before = parse_duration("--before", optarg);
+		selection->before = cli_parse_period("--before", optarg);
 	else if (option == OPTION_AFTER)
-		selection->after = parse_duration("--after", optarg);
+		selection->after = cli_parse_period("--after", optarg);
+	else if (option == OPTION_WHERE)
+		cli_parse_where(&selection->where, optarg);
 	else if (option != OPTION_WINDOWS)
 		return false;
 	else if (!strcmp(optarg, "all"))
@@ -123,21 +105,33 @@ static bool take_window_option(struct ktrace_selection *selection, int option)
 	return true;
 }
 
-static bool take_kernel_option(struct record_kernel *kernel, int option)
+static bool take_pairing_option(struct analysis_pairing *pairing, int option)
 {
-	if (option == 'e')
-		record_add_kernel_events(kernel, optarg);
-	else if (option == OPTION_VM)
-		kernel->vm = true;
-	else if (option == OPTION_GUEST)
-		record_add_guest(kernel, optarg);
-	else if (option == OPTION_GUEST_ELF)
-		kernel->config.guest_elf = optarg;
-	else if (option == OPTION_KERNEL_BUFFER)
-		kernel->config.cpu_bytes = cli_parse_size("--kernel-buffer", optarg) ?: 1;
-	else
+	if (option == OPTION_FROM)
+		pairing->from = optarg;
+	else if (option == OPTION_TO)
+		pairing->to = optarg;
+	else if (option != OPTION_KEY)
 		return false;
+	else if (pairing->nr_keys == ANALYSIS_MAX_KEYS)
+		cli_usage_error("--key is given more than %d times", ANALYSIS_MAX_KEYS);
+	else
+		pairing->keys[pairing->nr_keys++] = optarg;
 	return true;
+}
+
+static void check_pairing(const struct ktrace_selection *selection)
+{
+	const struct analysis_pairing *pairing = &selection->pairing;
+	bool has_slow_trigger = false;
+	size_t i;
+
+	for (i = 0; i < selection->nr_triggers; i++)
+		has_slow_trigger |= selection->triggers[i].is_slow;
+	if (!pairing->from != !pairing->to || (pairing->nr_keys && !pairing->from))
+		cli_usage_error("--from and --to go together, and --key needs both");
+	if (pairing->from && !has_slow_trigger)
+		cli_usage_error("--from and --to need a trigger such as --trigger 'request>5ms'");
 }
 
 static void take_file_option(struct record *record, int option)
@@ -171,7 +165,7 @@ static void take_option(struct record *record, int option)
 {
 	switch (option) {
 	case 'd':
-		record->duration = parse_duration("--duration", optarg) ?: 1;
+		record->duration = cli_parse_period("--duration", optarg) ?: 1;
 		break;
 	case 'n':
 		record->config.selection.max_events = cli_parse_number("--max-events", optarg, 1,
@@ -210,7 +204,6 @@ static void take_option(struct record *record, int option)
 static void check_options(const struct record *record)
 {
 	const struct ktrace_recorder_config *config = &record->config;
-	const struct record_kernel *kernel = &record->kernel;
 
 	if (record->command.argv && config->collector.nr_pids)
 		cli_usage_error("give a command or -p, not both");
@@ -218,14 +211,8 @@ static void check_options(const struct record *record)
 	    (record->command.argv || record->duration || record->rules.count))
 		cli_usage_error(
 			"--snapshot saves the past: it takes no command, duration or rules");
-	if (config->collector.once && (kernel->vm || kernel->patterns.count))
-		cli_usage_error("--snapshot saves the past, which has no kernel events");
-	if (kernel->config.cpu_bytes > KTRACE_MAX_BUDGET)
-		cli_usage_error("--kernel-buffer must be at most 4G");
-	if (kernel->config.cpu_bytes && !kernel->vm && !kernel->patterns.count)
-		cli_usage_error("--kernel-buffer needs -e or --vm");
-	if (kernel->config.guest_elf && !kernel->vm)
-		cli_usage_error("--guest-elf needs --vm or --guest");
+	record_check_kernel_options(record);
+	check_pairing(&config->selection);
 	if (record->buffer && !record->command.argv)
 		cli_usage_error(
 			"--buffer is for a command; start other programs with KTRACE_BUFFER");
@@ -242,17 +229,18 @@ void record_parse_options(struct record *record, int argc, char **argv)
 	int option;
 
 	record->path = DEFAULT_PATH;
-	selection->before = DEFAULT_BEFORE;
-	selection->after = DEFAULT_AFTER;
+	selection->before = CLI_DEFAULT_BEFORE;
+	selection->after = CLI_DEFAULT_AFTER;
 	selection->max_windows = 1;
 	while ((option = cli_getopt(argc, argv, "+d:e:n:o:p:qz", options)) != -1) {
 		if (take_window_option(selection, option))
 			shapes_window = true;
-		else if (!take_kernel_option(&record->kernel, option))
+		else if (!take_pairing_option(&selection->pairing, option) &&
+			 !record_kernel_option(&record->kernel, option))
 			take_option(record, option);
 	}
 	if (shapes_window && !selection->nr_triggers)
-		cli_usage_error("--before, --after and --windows need a --trigger");
+		cli_usage_error("--before, --after, --where and --windows need a --trigger");
 	record->command.argv = optind < argc ? argv + optind : NULL;
 	record->config.collector.new_only = !record->config.collector.once;
 	check_options(record);
@@ -264,6 +252,7 @@ void record_free_options(struct record *record)
 
 	for (i = 0; i < record->config.selection.nr_triggers; i++)
 		free((void *)record->config.selection.triggers[i].rules);
+	ktrace_where_free(record->config.selection.where);
 	ktrace_buffer_clear(&record->triggers);
 	ktrace_buffer_clear(&record->pids);
 	cli_rules_free(&record->rules);

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* What ktrace record says on stderr, while it runs and at the end. */
-#include <unistd.h>
-
 #include "common/host.h"
 #include "record.h"
 
 #define SECOND 1000000000ULL
-#define MAX_ANNOUNCED 10
+#define ANNOUNCED_AT_ONCE 10 /* triggers; after those, one a second */
 
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
-}
-
-static void warn(void *context, const char *message)
-{
-	record_hide_progress(context);
-	cli_warn("%s", message);
 }
 
 void record_start_progress(struct record *record)
@@ -25,57 +17,53 @@ void record_start_progress(struct record *record)
 
 	progress->began = ktrace_host_time(CLOCK_MONOTONIC);
 	progress->last_time = progress->began;
-	progress->due = progress->began + SECOND;
-	progress->on_terminal = isatty(STDERR_FILENO);
-	record->homes.warn = warn;
-	record->homes.context = record;
+	cli_progress_start(SECOND);
 }
 
-/* A terminal gets one line that changes. A log gets lines, ever more rarely. */
 void record_show_progress(struct record *record)
 {
 	struct record_progress *progress = &record->progress;
 	uint64_t now = ktrace_host_time(CLOCK_MONOTONIC);
-	char size[CLI_SIZE_TEXT], line[160];
+	char size[CLI_SIZE_TEXT];
 	struct ktrace_recorder_totals totals;
 
-	if (record->quiet || now < progress->due)
+	if (record->quiet || !cli_progress_is_due())
 		return;
 	totals = ktrace_recorder_totals(record->recorder);
-	snprintf(line, sizeof(line), "%llu s: %llu events, %.0f/s, %s, %llu lost%s",
-		 (now - progress->began) / SECOND, totals.seen.events,
-		 (double)(totals.seen.events - progress->last_events) * SECOND /
-			 (double)(now - progress->last_time),
-		 cli_format_size(size, totals.bytes), totals.seen.lost,
-		 record->config.selection.nr_triggers && !totals.windows ? "; no trigger yet" : "");
+	cli_progress_show("%llu s: %llu events, %.0f/s, %s, %llu lost%s",
+			  (now - progress->began) / SECOND, totals.seen.events,
+			  (double)(totals.seen.events - progress->last_events) * SECOND /
+				  (double)(now - progress->last_time),
+			  cli_format_size(size, totals.bytes), totals.seen.lost,
+			  record->config.selection.nr_triggers && !totals.windows ?
+				  "; no trigger yet" :
+				  "");
 	progress->last_time = now;
 	progress->last_events = totals.seen.events;
-	if (!progress->on_terminal) {
-		progress->due = now + ktrace_min(now - progress->began, 600 * SECOND);
-		cli_note("%s", line);
-		return;
-	}
-	progress->due = now + SECOND / 2;
-	if (tcgetpgrp(STDERR_FILENO) == getpgrp()) {
-		fprintf(stderr, "\033[K%s\r", line);
-		progress->shown = true;
-	}
 }
 
-void record_hide_progress(struct record *record)
+static void announce_skipped(struct record_progress *progress)
 {
-	if (record->progress.shown)
-		fputs("\033[K", stderr);
-	record->progress.shown = false;
+	if (progress->unannounced)
+		cli_note("triggered %llu more time%s", (unsigned long long)progress->unannounced,
+			 plural(progress->unannounced));
+	progress->unannounced = 0;
 }
 
 void record_announce_trigger(void *context, const struct ktrace_read_event *event, __u32 pid)
 {
 	struct record *record = context;
+	struct record_progress *progress = &record->progress;
+	uint64_t now = ktrace_host_time(CLOCK_MONOTONIC);
 
-	if (record->quiet || ++record->progress.triggers > MAX_ANNOUNCED)
+	if (record->quiet)
 		return;
-	record_hide_progress(record);
+	if (++progress->triggers > ANNOUNCED_AT_ONCE && now - progress->announced < SECOND) {
+		progress->unannounced++;
+		return;
+	}
+	progress->announced = now;
+	announce_skipped(progress);
 	if (!event)
 		cli_note("triggered: the producer of pid %u has ended", pid);
 	else if (event->flags & KTRACE_READ_HAS_DURATION)
@@ -88,7 +76,8 @@ void record_announce_trigger(void *context, const struct ktrace_read_event *even
 
 static void explain_loss(const struct record *record, const struct ktrace_collector_totals *seen)
 {
-	unsigned long long overwritten = seen->lost - seen->unclaimed - seen->extra_lost;
+	unsigned long long overwritten = seen->lost - seen->unclaimed - seen->capped -
+					 seen->extra_lost;
 
 	if (overwritten && record->config.collector.once)
 		cli_note(
@@ -100,14 +89,65 @@ static void explain_loss(const struct record *record, const struct ktrace_collec
 			overwritten, plural(overwritten),
 			record->command.argv ? "give a larger --buffer" :
 					       "start the program with a larger KTRACE_BUFFER");
-	if (seen->unclaimed)
+	if (seen->too_deep)
 		cli_warn(
-			"%llu event%s lost: no spare ring was free; start the program with a KTRACE_SPARES of about its number of threads",
-			seen->unclaimed, plural(seen->unclaimed));
+			"%llu event%s lost: calls were nested more than 32,767 deep; the rule func:depth=N leaves such calls out",
+			seen->too_deep, plural(seen->too_deep));
+	if (seen->unclaimed > seen->too_deep)
+		cli_warn(
+			"%llu event%s lost: either no spare ring was free (start the program with a KTRACE_SPARES of about its number of threads), or calls were nested more than 32,767 deep",
+			seen->unclaimed - seen->too_deep, plural(seen->unclaimed - seen->too_deep));
+	if (seen->capped)
+		cli_note("%llu event%s held back by a rate cap, and counted as lost", seen->capped,
+			 plural(seen->capped));
 	if (seen->extra_lost)
 		cli_warn(
 			"%llu kernel or guest event%s lost: record fewer, or give a larger --kernel-buffer or guest ring",
 			seen->extra_lost, plural(seen->extra_lost));
+}
+
+/* If @name is built for tracing, says why it left no events. */
+static bool explain_program(const char *name)
+{
+	const struct record_program program = record_examine_command(name);
+
+	if (program.has_libktrace)
+		cli_warn(
+			"no events: %s has libktrace, but made no rings here; check KTRACE_BACKENDS and KTRACE_DIR, and whether it is setuid",
+			name);
+	else if (program.calls_hooks)
+		cli_warn(
+			"no events: %s was built with -pg or -finstrument-functions, but without the hooks; link it with libktrace-func",
+			name);
+	return program.has_libktrace || program.calls_hooks;
+}
+
+static bool explain_shell_line(const char *line)
+{
+	char *words = cli_need(strdup(line)), *rest = words, *word;
+	bool found = false;
+
+	while (!found && (word = strsep(&rest, " \t\n;&|()'\"")))
+		found = *word && explain_program(word);
+	free(words);
+	return found;
+}
+
+/* The program that matters may come after a launcher, such as env or taskset, or in a shell's line. */
+static void explain_absence(char *const *argv)
+{
+	char *const *word;
+
+	for (word = argv; *word; word++) {
+		if (explain_program(*word) || explain_shell_line(*word))
+			return;
+	}
+	if (record_examine_command(argv[0]).is_elf)
+		cli_warn(
+			"no events: %s did not use libktrace, and started no program that was traced",
+			argv[0]);
+	else
+		cli_warn("no events: %s started no program that was traced", argv[0]);
 }
 
 static void explain_emptiness(const struct record *record,
@@ -123,8 +163,10 @@ static void explain_emptiness(const struct record *record,
 	else if (totals->seen.producers)
 		cli_warn(
 			"no events were written; 'ktrace list' shows them, and --enable turns them on");
+	else if (totals->seen.missing)
+		cli_warn("no events, for the reasons above");
 	else if (record->command.argv)
-		cli_warn("no events: %s did not use libktrace", record->command.argv[0]);
+		explain_absence(record->command.argv);
 	else
 		cli_warn("no events: no traced program was found; 'ktrace status' says why");
 }
@@ -139,9 +181,11 @@ void record_summarize(struct record *record)
 	if (record->parts > 1)
 		snprintf(parts, sizeof(parts), ", the last of %llu parts",
 			 (unsigned long long)record->parts);
+	announce_skipped(&record->progress);
 	if (!record->quiet) {
-		cli_note("%llu event%s, %llu lost, in %.2f s; %s to %s%s%s", totals.events,
-			 plural(totals.events), totals.lost, seconds,
+		cli_note("%llu event%s, %llu lost%s, in %.2f s; %s to %s%s%s", totals.events,
+			 plural(totals.events), totals.lost,
+			 totals.seen.missing ? " of the programs that were recorded" : "", seconds,
 			 cli_format_size(size, totals.bytes), record->file.name, parts,
 			 totals.full ? ", which has reached --max-size" : "");
 		explain_emptiness(record, &totals);

@@ -7,51 +7,40 @@
 
 #include "common/host.h"
 #include "record.h"
+#include "record/output.h"
 
-static char *part_path(const struct record *record, uint64_t part)
+/* Once the recording is to end, a pipe's reader has this long to take some more of it. */
+#define BLOCKED_SECONDS 3
+
+static bool is_past_duration(const struct record *record)
 {
-	char *path;
-
-	if (asprintf(&path, "%s.%03llu", record->path, (unsigned long long)part) < 0)
-		cli_need(NULL);
-	return path;
+	return record->duration &&
+	       ktrace_host_time(CLOCK_MONOTONIC) - record->progress.began >= record->duration;
 }
 
-/* Returns the descriptor. Only parts that this recording wrote are ever removed. */
-static int open_part(void *context)
+/* A slow disk is waited for, unless the user insists. */
+static bool gives_up(void *context, __u64 stalled)
 {
-	struct record *record = context;
-	struct cli_trace_file next;
-	char *path = part_path(record, record->parts + 1);
-	int error;
+	const struct record *record = context;
 
-	record_hide_progress(record);
-	error = cli_trace_file_open(&next, path, record->force);
-	free(path);
-	if (error)
-		return error;
-	error = cli_trace_file_close(&record->file);
-	record->file = next;
-	if (++record->parts > record->keep && record->keep) {
-		path = part_path(record, record->parts - record->keep);
-		unlink(path);
-		free(path);
-	}
-	return error ?: next.fd;
+	if (record_interruptions() > 1)
+		return stalled >= 500000000;
+	return (record_interruptions() || is_past_duration(record)) &&
+	       stalled >= BLOCKED_SECONDS * 1000000000ULL &&
+	       lseek(record->file.fd, 0, SEEK_CUR) < 0;
 }
 
 static int open_file(struct record *record)
 {
 	struct ktrace_writer_config *writer = &record->config.writer;
 
-	if (record->rotates) {
-		writer->rotate = open_part;
-		writer->context = record;
-	}
-	if (record->rotates ? open_part(record) < 0 :
-			      cli_trace_file_open(&record->file, record->path, record->force))
+	if (record->rotates ? record_open_first_part(record) :
+			      cli_output_open(&record->file, record->path, NULL, record->force))
 		return EXIT_FAILURE;
 	writer->fd = record->file.fd;
+	writer->rotate = record->rotates ? record_open_next_part : NULL;
+	writer->gives_up = gives_up;
+	writer->context = record;
 	return 0;
 }
 
@@ -94,10 +83,10 @@ static int check_pids(const struct record *record)
 static int lease_for(struct record *record, uint32_t pid)
 {
 	struct ktrace_lease *lease;
-	int error = ktrace_homes_lease_rules(&record->homes, &record->rules.list, pid, &lease);
+	int error = ktrace_stores_lease_rules(&record->stores, &record->rules.list, pid, &lease);
 
 	if (error)
-		return cli_rules_error(&record->homes, pid, error);
+		return cli_rules_error(&record->stores, pid, error);
 	if (ktrace_array_add(&record->leases, lease))
 		cli_need(NULL);
 	return 0;
@@ -133,25 +122,31 @@ static void warn_of_unmatched_rules(struct record *record)
 		return;
 	if (collector->nr_pids == 1)
 		ktrace_family_find(&family, collector->pids[0]);
-	if (ktrace_inventory_take(&inventory, &record->homes, &family, record->command.argv))
+	if (ktrace_inventory_take(&inventory, &record->stores, &family, record->command.argv))
 		return;
 	if (inventory.count)
 		cli_rules_warn_unmatched(&record->rules, &inventory);
 	ktrace_inventory_free(&inventory);
 }
 
-/* A command gets the first interruption itself, and is recorded to its end. */
+/* A command gets the first interruption itself, and is recorded to its end; with -d, its daemons too. */
+static bool is_command_over(struct record *record)
+{
+	record_reap(&record->command, false);
+	record_watch_strays(record);
+	if (record->command.pid)
+		return record_interruptions() > 1;
+	return !record->duration || !record->strays.has_daemons || record_interruptions();
+}
+
 static bool is_over(struct record *record)
 {
 	size_t i;
 
-	if (record->duration &&
-	    ktrace_host_time(CLOCK_MONOTONIC) - record->progress.began >= record->duration)
+	if (is_past_duration(record))
 		return true;
-	if (record->command.argv) {
-		record_reap(&record->command, false);
-		return !record->command.pid || record_interruptions() > 1;
-	}
+	if (record->command.argv)
+		return is_command_over(record);
 	for (i = 0; i < given_pids(record); i++) {
 		if (is_running(given_pid(record, i)))
 			return record_interruptions();
@@ -167,13 +162,20 @@ static int run_recorder(struct record *record)
 		record_show_progress(record);
 		ktrace_recorder_wait(record->recorder);
 	}
+	/* A program that has only just attached is no stray. */
+	if (!result)
+		result = ktrace_recorder_step(record->recorder);
+	record_name_strays(record);
 	error = ktrace_recorder_end(record->recorder);
-	record_hide_progress(record);
+	cli_progress_hide();
 	return result < 0 ? result : error;
 }
 
 static int report_failure(const struct record *record, int error)
 {
+	if (error == KTRACE_OUTPUT_BLOCKED)
+		return cli_error("cannot record to %s: it is blocked, so the rest is not written",
+				 record->file.name);
 	return cli_error("cannot record to %s: %s%s", record->file.name, strerror(-error),
 			 record->recorder && error != -EPIPE ?
 				 "; it can be read up to its last whole chunk" :
@@ -195,10 +197,15 @@ static int make_recording(struct record *record)
 	status = lease_rules(record) ?: record_start_kernel(&record->kernel);
 	if (!status && record->command.argv)
 		status = record_start_command(record);
+	/* Only now is an older file replaced, so that a command that cannot start leaves it alone. */
+	if (!status && cli_output_commit(&record->file))
+		status = EXIT_FAILURE;
 	if (status) {
 		ktrace_recorder_end(record->recorder);
 		return status;
 	}
+	if (record->rotates)
+		record_settle_parts(record);
 	if (!record->command.argv) {
 		warn_of_unmatched_rules(record);
 		if (!record->quiet && !record->config.collector.once)
@@ -243,20 +250,21 @@ static int run_record(int argc, char **argv)
 	int status, error;
 
 	record_parse_options(&record, argc, argv);
-	status = check_pids(&record)		    ?:
-			 record_open_homes(&record) ?:
-						      record_prepare_kernel(&record);
+	status = check_pids(&record)		     ?:
+			 record_open_stores(&record) ?:
+						       record_prepare_kernel(&record);
 	status = status ?: open_file(&record) ?: make_recording(&record);
 	ktrace_array_clear(&record.leases, end_lease);
 	ktrace_recorder_free(record.recorder);
 	close_extras(&record);
-	error = cli_trace_file_close(&record.file);
+	error = cli_output_close(&record.file);
 	if (error && !status)
 		status = cli_error("cannot record to %s: %s", record.path, strerror(-error));
 	status = finish_command(&record, status);
 	record_end_kernel(&record.kernel);
-	record_close_homes(&record);
+	record_close_stores(&record);
 	record_free_options(&record);
+	ktrace_buffer_clear(&record.on_disk);
 	return status;
 }
 
@@ -273,15 +281,8 @@ CLI_COMMAND(record) = {
 		"      --enable RULES     turn events on, for this recording only\n"
 		"      --disable RULES    turn events off, likewise\n"
 		"      --enable-file FILE rules from a file, one a line\n"
-		"      --buffer SIZE      the command's rings, in all (32M a CPU, at most 256M)\n"
-		"\n"
-		"The kernel and guests (as root):\n"
-		"  -e, --event EVENTS     the kernel's: kvm, sched:sched_switch, 'block:*,-*_remap'\n"
-		"      --vm               kvm, scheduling and wake-ups, and guests that trace themselves\n"
-		"      --guest FILE       --vm, and the guest buffer that a VMM maps from FILE\n"
-		"      --guest-elf FILE   the guest's program, for its functions' names\n"
-		"      --kernel-buffer SIZE  the kernel's buffer for each CPU (8M)\n"
-		"\n"
+		"      --buffer SIZE      the command's rings, in all (32M a CPU, up to 256M, or what fits)\n"
+		"\n" RECORD_KERNEL_HELP "\n"
 		"The file:\n"
 		"  -o, --output FILE      the default is trace.ktrace; - is the standard output\n"
 		"      --force            replace FILE, instead of renaming it to FILE.old\n"
@@ -293,11 +294,14 @@ CLI_COMMAND(record) = {
 		"  -n, --max-events N     stop after the first N events\n"
 		"      --max-size SIZE    stop when the file is full\n"
 		"      --rotate SIZE      write complete parts FILE.001, FILE.002, ... of that size\n"
-		"      --keep N           and keep only the newest N\n"
+		"      --keep N           and keep only the newest N, also of earlier runs\n"
 		"\n"
 		"Triggers:\n"
 		"      --trigger WHAT     save only the window around an event (RULES), a slow span\n"
 		"                         ('RULES>TIME') or a producer's end (death); may be repeated\n"
+		"      --from EVENT, --to EVENT, --key FIELD\n"
+		"                         pair events as ktrace report does, for --trigger 'request>TIME'\n"
+		"      --where EXPR       only events, spans and requests with such values fire\n"
 		"      --before TIME      how much before it (1s)\n"
 		"      --after TIME       how much after it (200ms)\n"
 		"      --windows N|all    stop after so many (1)\n",

@@ -3,33 +3,11 @@
 #ifndef KTRACE_RECORD_H
 #define KTRACE_RECORD_H
 
-#include "cli.h"
-#include "read/kernel/live.h"
-#include "read/trace/recorder.h"
-#include "rules.h"
-#include "trace_file.h"
-
-/* Zeroed, there is none. */
-struct record_janitor {
-	void (*clean_up)(void *context);
-	void *context;
-	pid_t pid;
-	int pipe; /* it starts work when this closes */
-};
-
-/* The kernel's events and the guests'. */
-struct record_kernel {
-	struct ktrace_kernel_config config;
-	struct ktrace_array patterns;
-	struct ktrace_array guests;
-	bool vm;
-
-	struct ktrace_kernel_events events;
-	char name[KTRACE_INSTANCE_NAME_SIZE];
-	char *guest_dir;
-	struct ktrace_extra *extra; /* NULL for none */
-	struct record_janitor janitor; /* removes the instance and .guest_dir */
-};
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cli/rules.h"
+#include "kernel.h"
+#include "record/recorder.h"
 
 /* The program that is run, and the place that it writes to. */
 struct record_command {
@@ -37,19 +15,27 @@ struct record_command {
 	pid_t pid; /* 0 before it starts, and after it has ended */
 	int status;
 	char *dir; /* a private KTRACE_DIR, or NULL */
-	struct record_janitor janitor; /* removes .dir */
+	struct cli_janitor janitor; /* removes .dir */
 	uint32_t ancestor; /* the recorder, as producers number it */
 	unsigned int deaths;
+	pid_t started; /* .pid, also after it has ended */
+	uid_t uid; /* that it had when it ended */
 };
 
 struct record_progress {
 	uint64_t began;
-	uint64_t due;
 	uint64_t last_time;
 	uint64_t last_events;
+	uint64_t announced; /* when a trigger last was */
 	uint64_t triggers;
-	bool on_terminal;
-	bool shown;
+	uint64_t unannounced;
+};
+
+/* What is known of the command's descendants that may be missing from the recording. */
+struct record_strays {
+	uint64_t scanned; /* when they were last looked for */
+	struct ktrace_map strangers; /* by pid: those that run as another user */
+	bool has_daemons; /* traced processes have outlived the command */
 };
 
 struct record {
@@ -68,10 +54,13 @@ struct record {
 	struct record_command command;
 	struct record_kernel kernel;
 
-	struct ktrace_homes homes;
+	struct ktrace_stores stores;
 	struct ktrace_array leases;
-	struct cli_trace_file file;
-	uint64_t parts;
+	struct cli_output file;
+	uint64_t parts; /* that this recording has written */
+	uint64_t part; /* the number in the name of the last */
+	struct ktrace_buffer on_disk; /* the numbers of all parts there are, rising */
+	struct record_strays strays;
 	struct ktrace_recorder *recorder;
 	struct record_progress progress;
 };
@@ -80,25 +69,11 @@ struct record {
 void record_parse_options(struct record *record, int argc, char **argv);
 void record_free_options(struct record *record);
 
-/* homes.c. Here and below, a failure gives an exit status, after a message. */
-int record_open_homes(struct record *record);
-void record_close_homes(struct record *record);
+/* stores.c. Here and below, a failure gives an exit status, after a message. */
+int record_open_stores(struct record *record);
+void record_close_stores(struct record *record);
 /* Whether dead producers have been removed from the private directory. */
 bool record_has_forgotten(const struct record *record);
-
-/* janitor.c */
-void record_start_janitor(struct record_janitor *janitor, void (*clean_up)(void *context),
-			  void *context);
-void record_end_janitor(struct record_janitor *janitor);
-void record_remove_dir(void *path);
-
-/* kernel.c */
-void record_add_kernel_events(struct record_kernel *kernel, const char *list);
-void record_add_guest(struct record_kernel *kernel, const char *path);
-int record_prepare_kernel(struct record *record);
-int record_start_kernel(const struct record_kernel *kernel);
-/* After the extras have been closed, and the command has ended. */
-void record_end_kernel(struct record_kernel *kernel);
 
 /* command.c */
 void record_catch_signals(void);
@@ -108,10 +83,32 @@ int record_start_command(struct record *record);
 /* Collects the command's status if it has ended; with @wait, until it has or the user insists. */
 void record_reap(struct record_command *command, bool wait);
 
+/* parts.c */
+int record_open_first_part(struct record *record);
+/* Once the recording has begun: deals with the parts that earlier ones have left. */
+void record_settle_parts(struct record *record);
+/* The writer's .rotate. */
+int record_open_next_part(void *context);
+
+/* strays.c: programs that the command has started, and that the recording lacks. */
+void record_watch_strays(struct record *record);
+/* Before the recording ends. */
+void record_name_strays(struct record *record);
+
+/* program.c */
+struct record_program {
+	bool is_elf; /* false also if it cannot be read */
+	bool has_libktrace;
+	bool calls_hooks; /* it was built with -pg or -finstrument-functions, and libc has the hooks */
+};
+
+struct record_program record_examine_program(const char *path);
+/* Looks for it in PATH, as execvp() does. */
+struct record_program record_examine_command(const char *name);
+
 /* progress.c */
 void record_start_progress(struct record *record);
 void record_show_progress(struct record *record);
-void record_hide_progress(struct record *record);
 void record_announce_trigger(void *context, const struct ktrace_read_event *event, __u32 pid);
 void record_summarize(struct record *record);
 

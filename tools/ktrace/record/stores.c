@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Where the recorded producers live: the usual homes, or a directory of the command's own. */
+/* Where the recorded producers live: the usual stores, or a directory of the command's own. */
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
@@ -55,48 +55,47 @@ static int make_private_dir(struct record_command *command)
 		return cli_error(
 			"the module is out of reach, and no directory can be made in /dev/shm, $TMPDIR or /tmp; name one in KTRACE_DIR");
 	/* The rings are memory, which must be given back even if the recorder is killed. */
-	record_start_janitor(&command->janitor, record_remove_dir, command->dir);
+	cli_start_janitor(&command->janitor, cli_remove_dir, command->dir);
 	return setenv("KTRACE_DIR", command->dir, 1) ? cli_error("%s", strerror(errno)) : 0;
 }
 
 static bool needs_private_dir(void)
 {
 	return !setting("KTRACE_DIR") && !setting("KTRACE_DEVICE") && !setting("KTRACE_FD") &&
-	       access(KTRACE_HOMES_DEVICE, R_OK | W_OK);
+	       access(KTRACE_STORES_DEVICE, R_OK | W_OK);
 }
 
-/* Enough for a fast writer to outlast a recorder that is kept off the CPU for tens of ms. */
-static void choose_buffer(struct record *record)
+/*
+ * The default is enough for a fast writer to outlast a recorder that is kept off the CPU for tens of
+ * ms. It is a wish: each program takes less where room is short.
+ */
+static void choose_buffer(const struct record *record)
 {
-	uint64_t bytes = ktrace_min(BUFFER_PER_CPU * ktrace_max(get_nprocs_conf(), 2),
-				    MAX_DEFAULT_BUFFER);
-	struct statfs fs;
+	uint64_t wish = ktrace_min(BUFFER_PER_CPU * ktrace_max(get_nprocs_conf(), 2),
+				   MAX_DEFAULT_BUFFER);
 	char text[24];
 
 	if (!record->buffer && setting("KTRACE_BUFFER"))
 		return;
-	if (record->homes.dir_is_named && !statfs(record->homes.dir_path, &fs) && fs.f_blocks)
-		bytes = ktrace_min(bytes, ktrace_max(fs.f_bavail * fs.f_bsize / 8, MIB));
-	record->buffer = record->buffer ?: bytes;
-	snprintf(text, sizeof(text), "%llu", (unsigned long long)record->buffer);
-	setenv("KTRACE_BUFFER", text, 1);
+	snprintf(text, sizeof(text), "%llu", (unsigned long long)(record->buffer ?: wish));
+	setenv(record->buffer ? "KTRACE_BUFFER" : "KTRACE_BUFFER_UP_TO", text, 1);
 }
 
 /* The module numbers processes as the first PID namespace does, and tells only a producer. */
-static uint32_t own_pid_for_module(struct ktrace_homes *homes)
+static uint32_t own_pid_for_module(struct ktrace_stores *stores)
 {
 	struct ktrace_attach_args args = { .size = sizeof(args), .budget = 1, .spares = 1 };
 	struct stat namespace;
 	struct ktrace_entry entry = { 0 };
 
-	if (homes->device < 0 ||
+	if (stores->device < 0 ||
 	    (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino == INITIAL_PID_NAMESPACE) ||
-	    ioctl(homes->device, KTRACE_IOC_ATTACH, &args))
+	    ioctl(stores->device, KTRACE_IOC_ATTACH, &args))
 		return getpid();
 	close(args.fd);
 	entry.info = args.info;
 	entry.info.flags |= KTRACE_PRODUCER_DEAD;
-	ktrace_homes_forget(homes, &entry);
+	ktrace_stores_forget(stores, &entry);
 	return args.info.pid;
 }
 
@@ -106,8 +105,8 @@ static void forget_dead(void *context, const struct ktrace_producer_info *info, 
 
 	(void)when;
 	if (++record->command.deaths > KEPT_DEAD)
-		ktrace_homes_forget(&record->homes,
-				    &(struct ktrace_entry){ .info = *info, .in_dir = true });
+		ktrace_stores_forget(&record->stores,
+				     &(struct ktrace_entry){ .info = *info, .in_dir = true });
 }
 
 bool record_has_forgotten(const struct record *record)
@@ -120,26 +119,26 @@ static void follow_descendants(struct record *record)
 {
 	struct ktrace_collector_config *collector = &record->config.collector;
 
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	if (record->command.dir) {
 		collector->died = forget_dead;
 		collector->context = record;
 		return;
 	}
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	record->command.ancestor = own_pid_for_module(&record->homes);
+	record->command.ancestor = own_pid_for_module(&record->stores);
 	collector->pids = &record->command.ancestor;
 	collector->nr_pids = 1;
 }
 
-int record_open_homes(struct record *record)
+int record_open_stores(struct record *record)
 {
 	struct record_command *command = &record->command;
 
 	if (command->argv && needs_private_dir() && make_private_dir(command))
 		return EXIT_FAILURE;
-	if (cli_open_homes(&record->homes, NULL))
+	if (cli_open_stores(&record->stores, NULL))
 		return EXIT_FAILURE;
-	record->config.collector.homes = &record->homes;
+	record->config.collector.stores = &record->stores;
 	if (command->argv) {
 		choose_buffer(record);
 		follow_descendants(record);
@@ -147,12 +146,12 @@ int record_open_homes(struct record *record)
 	return 0;
 }
 
-void record_close_homes(struct record *record)
+void record_close_stores(struct record *record)
 {
 	struct record_command *command = &record->command;
 
-	if (record->config.collector.homes)
-		ktrace_homes_close(&record->homes);
-	record_end_janitor(&command->janitor);
+	if (record->config.collector.stores)
+		ktrace_stores_close(&record->stores);
+	cli_end_janitor(&command->janitor);
 	free(command->dir);
 }
