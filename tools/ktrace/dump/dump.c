@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/output.h"
+#include "cli/reading.h"
 #include "dump.h"
-#include "reading.h"
 
 /* More than the longest line. Only the pages that are touched cost memory. */
 #define OUT_ROOM (16U << 20)
-#define OUT_BATCH (60U << 10)
 
 static const struct dump_format *const formats[] = {
 	&dump_text,	  &dump_json, &dump_qemu,	 &dump_crosvm,
@@ -18,27 +18,20 @@ static const struct dump_format *const formats[] = {
 
 static struct ktrace_reader *volatile following;
 
-static void wait_for_output(void)
-{
-	poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, -1);
-}
+/* The format and its state, for the calls between events. */
+struct printer {
+	const struct dump_format *format;
+	struct dump *dump;
+};
 
 void dump_flush(struct dump *dump)
 {
-	size_t done = 0;
+	int error = cli_write(STDOUT_FILENO, dump->out.data, dump->out.length);
 
-	while (done < dump->out.length) {
-		ssize_t n = write(STDOUT_FILENO, dump->out.data + done, dump->out.length - done);
-
-		if (n >= 0)
-			done += n;
-		else if (errno == EAGAIN)
-			wait_for_output();
-		else if (errno == EPIPE)
-			exit(EXIT_SUCCESS);
-		else if (errno != EINTR)
-			exit(cli_error("cannot write the output: %s", strerror(errno)));
-	}
+	if (error == -EPIPE)
+		exit(EXIT_SUCCESS);
+	if (error)
+		exit(cli_error("cannot write the output: %s", strerror(-error)));
 	dump->out.length = 0;
 }
 
@@ -67,38 +60,51 @@ static bool output_has_gone(void)
 	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
 }
 
-/* Returns how many events it printed, or -1. */
-static long long print_events(struct dump *dump, const struct dump_format *format)
+static bool flush_while_idle(void *context)
 {
-	const struct ktrace_read_event *event;
-	long long count = 0;
-	int result;
+	const struct printer *printer = context;
 
-	while ((result = ktrace_reader_next(dump->reader, &event))) {
-		if (result == -EAGAIN) {
-			if (format->idle)
-				format->idle(dump);
-			dump_flush(dump);
-			if (output_has_gone())
-				return count;
-			ktrace_reader_wait(dump->reader);
-			continue;
-		}
-		if (result < 0)
-			break;
-		if (!count++) {
+	if (printer->format->idle)
+		printer->format->idle(printer->dump);
+	dump_flush(printer->dump);
+	return !output_has_gone();
+}
+
+static void skip_break(struct dump *dump, const struct dump_format *format,
+		       const struct ktrace_read_event *event)
+{
+	if (format->idle)
+		format->idle(dump);
+	analysis_feed(dump->analysis, event);
+}
+
+static void print_events(struct cli_reading *reading, struct dump *dump,
+			 const struct dump_format *format)
+{
+	struct printer printer = { format, dump };
+	const struct ktrace_read_event *event;
+
+	reading->idle = flush_while_idle;
+	reading->idle_context = &printer;
+	while ((event = cli_reading_next(reading))) {
+		if (reading->nr_events == 1) {
 			dump->first_ts = event->ts;
 			dump->last_ts = event->ts;
 		}
-		format->print(dump, event);
+		/* Who asks for certain events gets loss with them, but no line for a break. */
+		if (!reading->options.rules || !ktrace_read_is_break(event))
+			format->print(dump, event);
+		else if (dump->analysis)
+			skip_break(dump, format, event);
 		dump->last_ts = event->ts;
-		if (dump->out.length >= OUT_BATCH)
-			dump_flush(dump);
+		dump_flush_if_full(dump);
 	}
+	reading->idle_context = NULL;
+	if (output_has_gone())
+		return;
 	if (format->finish)
 		format->finish(dump);
 	dump_flush(dump);
-	return result ? -1 : count;
 }
 
 static const struct dump_format *parse_format(const char *text)
@@ -158,7 +164,8 @@ static const struct dump_format *parse_options(int argc, char **argv, struct dum
 		else
 			cli_reading_option(reading, option, optarg);
 	}
-	if (optind < argc && reading->options.flags & KTRACE_READ_FOLLOW)
+	if (reading->options.flags & KTRACE_READ_FOLLOW &&
+	    (reading->inputs.nr_guests || !cli_reading_is_live(argc - optind, argv + optind)))
 		cli_usage_error("-f follows live producers, and takes no file");
 	return only_open ? dump_open_spans(format, reading) : format;
 }
@@ -166,11 +173,9 @@ static const struct dump_format *parse_options(int argc, char **argv, struct dum
 /* Scripts get silence and success; a person gets a hint. */
 static void explain_silence(const struct cli_reading *reading)
 {
-	const struct ktrace_read_options *options = &reading->options;
-
 	if (!isatty(STDERR_FILENO))
 		return;
-	if (options->rules || options->nr_pids || options->since || options->until)
+	if (cli_reading_is_filtered(reading))
 		cli_note("no events match");
 	else if (reading->collector)
 		cli_note("no events; 'ktrace status' says why");
@@ -180,27 +185,27 @@ static void explain_silence(const struct cli_reading *reading)
 
 static int run_dump(int argc, char **argv)
 {
-	struct cli_reading reading = { .options.flags = KTRACE_READ_NONBLOCK };
+	struct cli_reading reading = { .options.flags = KTRACE_READ_NONBLOCK, .quiet = true };
 	struct dump dump = { .out.room = OUT_ROOM };
 	const struct dump_format *format = parse_options(argc, argv, &dump, &reading);
 	int status = cli_reading_open(&reading, argc - optind, argv + optind);
 
 	if (!status) {
-		long long count;
-
 		dump.reader = reading.reader;
+		dump.analysis = format->analysis ? analysis_create(format->analysis) : NULL;
 		dump.out.data = cli_need(malloc(OUT_ROOM));
 		if (reading.options.flags & KTRACE_READ_FOLLOW)
 			stop_on_signals(dump.reader);
-		count = print_events(&dump, format);
+		print_events(&reading, &dump, format);
 		following = NULL;
-		if (count < 0)
-			status = cli_error("%s", ktrace_reader_error(dump.reader));
-		else if (!count)
+		status = reading.status;
+		if (!status && !reading.nr_events)
 			explain_silence(&reading);
-		if (!count && reading.has_homes && cli_device_is_denied(&reading.homes))
+		if (!reading.nr_events && reading.has_stores &&
+		    cli_device_is_denied(&reading.stores))
 			status = EXIT_FAILURE;
 	}
+	analysis_free(dump.analysis);
 	dump_free_snippets(&dump);
 	free(dump.out.data);
 	cli_reading_close(&reading);
@@ -212,7 +217,7 @@ CLI_COMMAND(dump) = {
 	.summary = "print the events of live producers or of trace files",
 	.usage = "[OPTION...] [FILE...]",
 	.help = "Print events in time order. With no FILE, print what the rings hold now, also those of\n"
-		"programs that have died. A FILE of - is the standard input.\n"
+		"programs that have died; so does /dev/ktrace. A FILE of - is the standard input.\n"
 		"\n"
 		"  -f, --follow         go on printing new events, until Ctrl-C\n"
 		"      --new            the same, without what the rings hold already\n" CLI_READING_HELP

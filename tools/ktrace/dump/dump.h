@@ -3,7 +3,8 @@
 #ifndef KTRACE_DUMP_H
 #define KTRACE_DUMP_H
 
-#include "common/text.h"
+#include "analysis/analysis.h"
+#include "common/format/text.h"
 #include "read/catalog.h"
 
 enum dump_time {
@@ -39,7 +40,7 @@ struct dump {
 	bool color;
 	__u64 first_ts;
 	__u64 last_ts; /* of the event before */
-	void *state; /* the format's own */
+	struct analysis *analysis; /* the format's, or NULL */
 
 	struct ktrace_array types; /* arrays of snippets, by index */
 	struct dump_thread threads[DUMP_THREADS];
@@ -48,8 +49,9 @@ struct dump {
 struct dump_format {
 	const char *name;
 	void (*print)(struct dump *dump, const struct ktrace_read_event *event); /* whole lines */
+	const struct analysis_config *analysis; /* NULL if it needs none; it feeds that itself */
 	void (*finish)(struct dump *dump); /* may be NULL */
-	void (*idle)(struct dump *dump); /* while following, when nothing is new; may be NULL */
+	void (*idle)(struct dump *dump); /* ends a line that waits for more; may be NULL */
 };
 
 extern const struct dump_format dump_text, dump_json, dump_qemu, dump_crosvm, dump_stratovirt;
@@ -62,6 +64,14 @@ const struct dump_format *dump_open_spans(const struct dump_format *format,
 
 /* Writes .out, or ends the program. */
 void dump_flush(struct dump *dump);
+
+#define DUMP_BATCH (60U << 10)
+
+static inline void dump_flush_if_full(struct dump *dump)
+{
+	if (dump->out.length >= DUMP_BATCH)
+		dump_flush(dump);
+}
 
 /* snippets.c. The describing functions append to @out, and are called once for each thing. */
 typedef void dump_type_fn(struct dump *dump, const struct ktrace_read_type *type, __u32 part);

@@ -6,14 +6,15 @@
  */
 #include <time.h>
 
-#include "nest.h"
+#include "calls.h"
 
 #define NS_PER_S 1000000000ULL
 
 /* A longer chain of callers is cut in front. */
 #define MAX_CALLERS 256
 
-static struct nest nest;
+/* Threads are numbered from 1 in their process, in .view.number. This has the last numbers. */
+static struct ktrace_map processes;
 
 static void add_prefix(struct dump *dump, const struct ktrace_read_event *event)
 {
@@ -30,48 +31,56 @@ static void add_prefix(struct dump *dump, const struct ktrace_read_event *event)
 	ktrace_text_string(&dump->out, date);
 	ktrace_text_padded(&dump->out, ns % NS_PER_S, 9, '0');
 	dump_literal(dump, " [");
-	nest_add_text(dump, *instance ? instance : "anonymous-instance");
+	dump_add_text(dump, *instance ? instance : "anonymous-instance");
 	dump_literal(dump, ":");
-	nest_add_text(dump, *event->comm ? event->comm : "-");
+	dump_add_text(dump, *event->comm ? event->comm : "-");
 	dump_literal(dump, "] ");
 }
 
 static void add_step(struct dump *dump, const struct ktrace_read_event *event, const char *arrow)
 {
-	const struct nest_thread *thread = nest_thread(&nest, event);
-	const struct nest_span *caller = thread->innermost;
+	struct analysis_thread *thread = dump->analysis->threads.recent;
+	__u64 process = thread->key >> 32 << 32 | event->pid;
+	const struct analysis_span *caller = thread->top, *own = NULL;
 	size_t count;
 
+	if (!thread->view.number) {
+		thread->view.number = (uintptr_t)ktrace_map_get(&processes, process) + 1;
+		analysis_map_set(&processes, process, (void *)(uintptr_t)thread->view.number);
+	}
+	if (caller && caller->begin.span == event->span) {
+		own = caller;
+		caller = own->outer;
+	}
 	dump_literal(dump, "ThreadId(");
-	ktrace_text_unsigned(&dump->out, thread->number);
+	ktrace_text_unsigned(&dump->out, thread->view.number);
 	dump_literal(dump, ")");
 	for (count = 1; caller && caller->outer && count < MAX_CALLERS; count++)
 		caller = caller->outer;
 	if (caller && caller->outer)
 		dump_literal(dump, "::...");
-	for (; caller; caller = caller->inner) {
+	for (; caller && caller != own; caller = caller->inner) {
 		dump_literal(dump, "::");
-		nest_add_text(dump, caller->begin.type->name);
+		dump_add_text(dump, caller->begin.type->name);
 	}
 	ktrace_text_string(&dump->out, arrow);
-	nest_add_text(dump, event->type->name);
+	dump_add_text(dump, event->type->name);
 }
 
 static void print(struct dump *dump, const struct ktrace_read_event *event)
 {
+	analysis_feed(dump->analysis, event);
 	add_prefix(dump, event);
 	if (event->type->kind == KTRACE_READ_BEGIN) {
 		add_step(dump, event, ">>");
-		nest_begin(&nest, event);
 	} else if (event->type->kind == KTRACE_READ_END) {
-		nest_end(&nest, event);
 		add_step(dump, event, "<<");
 	} else if (event->type->kind == KTRACE_READ_PRINT) {
-		nest_add_values(dump, event);
+		dump_add_values(dump, event);
 	} else {
-		nest_add_name(dump, event->type);
+		dump_add_name(dump, event->type);
 		dump_literal(dump, "(");
-		nest_add_values(dump, event);
+		dump_add_values(dump, event);
 		dump_literal(dump, ")");
 	}
 	dump_literal(dump, "\n");
@@ -80,11 +89,12 @@ static void print(struct dump *dump, const struct ktrace_read_event *event)
 static void finish(struct dump *dump)
 {
 	(void)dump;
-	nest_clear(&nest);
+	ktrace_map_clear(&processes, NULL);
 }
 
 const struct dump_format dump_firecracker = {
 	.name = "firecracker",
+	.analysis = &(const struct analysis_config){ .splits_producers = true },
 	.print = print,
 	.finish = finish,
 };

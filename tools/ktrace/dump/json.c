@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* One JSON object a line. */
+#include "cli/json_text.h"
 #include "dump.h"
-#include "json_text.h"
 
 static const char *const sources[] = { "user", "kernel", "guest" };
 static const char *const kinds[] = {
@@ -97,6 +97,13 @@ static void add_kind(struct dump *dump, const struct ktrace_read_event *event)
 			add_number(dump, "depth", event->depth);
 	} else if (kind == KTRACE_READ_LOST) {
 		add_number(dump, "count", event->count);
+		if (event->reason) {
+			dump_literal(dump, ",\"reason\":\"");
+			ktrace_text_string(&dump->out, ktrace_read_reason_text(event->reason));
+			dump_literal(dump, "\"");
+		}
+		if (ktrace_read_is_break(event))
+			dump_literal(dump, ",\"break\":true");
 	} else if (kind >= KTRACE_READ_FLOW_BEGIN) {
 		add_number(dump, "flow", event->flow);
 	} else if (kind == KTRACE_READ_COUNTER && event->type->nr_fields) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The lines that QEMU, crosvm and StratoVirt print themselves. */
-#include "common/line.h"
+#include "common/format/line.h"
 #include "dump.h"
 
 typedef size_t line_fn(struct ktrace_text *text, const struct ktrace_occurrence *occurrence);
@@ -21,6 +21,8 @@ static void print_line(struct dump *dump, const struct ktrace_read_event *event,
 		desc.nr_fields = 1;
 		desc.fields[0] = event->text ? "text" : "count";
 		desc.format = event->text ? "%s" : "%llu events lost";
+		if (ktrace_read_is_break(event))
+			desc.format = "a break in the trace";
 		desc.types[0] = event->text ? KTRACE_TYPE_STRING : KTRACE_TYPE_UNSIGNED;
 		data[0] = event->text ? ktrace_value_datum(KTRACE_TYPE_STRING, &text) :
 					(struct ktrace_datum){ event->count, NULL };

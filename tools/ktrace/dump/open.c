@@ -1,32 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* --open: the calls and spans that have begun and not ended, by thread. */
+#include "cli/reading.h"
 #include "common/host.h"
-#include "nest.h"
+#include "calls.h"
 #include "read/source.h"
-#include "reading.h"
 
 #define MAX_INDENT 40UL
 
 static struct {
-	struct nest nest;
 	struct cli_reading *reading;
 	bool as_json;
 	__u64 least;
-	__u64 lost;
-	struct ktrace_roster roster; /* of live homes */
+	struct ktrace_listing listing; /* of live stores */
 } view;
 
 static void note(struct dump *dump, const struct ktrace_read_event *event)
 {
-	(void)dump;
-	if (event->type->kind == KTRACE_READ_BEGIN)
-		nest_begin(&view.nest, event);
-	else if (event->type->kind == KTRACE_READ_END)
-		nest_end(&view.nest, event);
-	else if (event->type->kind == KTRACE_READ_LOST)
-		view.lost += event->count;
-	if (event->producer && event->type->kind != KTRACE_READ_LOST)
-		nest_thread(&view.nest, event);
+	analysis_feed(dump->analysis, event);
 }
 
 /* NULL in a file, which does not say. */
@@ -34,9 +24,9 @@ static const struct ktrace_producer_info *find_info(const struct ktrace_read_pro
 {
 	size_t i;
 
-	for (i = 0; producer && i < view.roster.count; i++) {
-		if (view.roster.entries[i].info.id == producer->id)
-			return &view.roster.entries[i].info;
+	for (i = 0; producer && i < view.listing.count; i++) {
+		if (view.listing.entries[i].info.id == producer->id)
+			return &view.listing.entries[i].info;
 	}
 	return NULL;
 }
@@ -56,88 +46,110 @@ static __u64 last_moment(const struct dump *dump, const struct ktrace_producer_i
 	return ktrace_min(info->died.monotonic ?: dump->last_ts, horizon);
 }
 
-static void print_heading(struct dump *dump, const struct nest_thread *thread, bool has_died)
+static void print_heading(struct dump *dump, const struct analysis_span *span, bool has_died)
 {
-	const struct ktrace_read_event *event = &thread->outermost->begin;
+	const struct ktrace_read_event *event = &span->begin;
 
-	nest_add_text(dump, thread->comm);
+	dump_add_text(dump, span->thread->comm);
 	dump_literal(dump, " ");
 	ktrace_text_unsigned(&dump->out, event->pid);
 	dump_literal(dump, "/");
 	ktrace_text_unsigned(&dump->out, event->tid);
 	if (event->producer && *event->producer->instance) {
 		dump_literal(dump, " in ");
-		nest_add_text(dump, event->producer->instance);
+		dump_add_text(dump, event->producer->instance);
 	}
 	ktrace_text_string(&dump->out, has_died ? " (dead)\n" : "\n");
 }
 
 static void print_span(struct dump *dump, const struct ktrace_read_event *begin, size_t depth)
 {
-	nest_add_duration(dump, begin->duration);
+	dump_add_duration(dump, begin->duration);
 	ktrace_text_fill(&dump->out, ' ', 2 + 2 * ktrace_min(depth, MAX_INDENT));
-	nest_add_name(dump, begin->type);
+	dump_add_name(dump, begin->type);
 	dump_literal(dump, "(");
-	nest_add_values(dump, begin);
+	dump_add_values(dump, begin);
 	dump_literal(dump, ")");
 	if (*begin->type->file) {
 		dump_literal(dump, "  ");
-		nest_add_text(dump, begin->type->file);
+		dump_add_text(dump, begin->type->file);
 		dump_literal(dump, ":");
 		ktrace_text_unsigned(&dump->out, begin->type->line);
 	}
 	dump_literal(dump, "\n");
 }
 
-static void print_thread(struct dump *dump, const struct nest_thread *thread)
+static int compare_spans(const void *left, const void *right)
 {
-	const struct ktrace_producer_info *info = find_info(thread->outermost->begin.producer);
-	__u64 until = last_moment(dump, info);
-	struct nest_span *span;
-	size_t depth = 0;
+	const struct analysis_span *a = *(void *const *)left, *b = *(void *const *)right;
 
-	for (span = thread->outermost; span; span = span->inner, depth++) {
-		span->begin.duration = until - ktrace_min(span->begin.ts, until);
+	return analysis_descending(b->thread->serial, a->thread->serial) ?:
+		       analysis_descending(b->ordinal, a->ordinal);
+}
+
+static void print_spans(struct dump *dump, const struct ktrace_array *spans)
+{
+	const struct ktrace_producer_info *info = NULL;
+	const struct analysis_thread *thread = NULL;
+	size_t depth = 0, i;
+
+	for (i = 0; i < spans->count; i++) {
+		struct analysis_span *span = spans->items[i];
+		bool is_first = span->thread != thread;
+
+		if (is_first) {
+			thread = span->thread;
+			info = find_info(span->begin.producer);
+			depth = 0;
+		}
+		span->begin.duration = analysis_elapsed(span->begin.ts, last_moment(dump, info));
 		span->begin.flags |= KTRACE_READ_HAS_DURATION;
 		if (span->begin.duration < view.least)
-			break;
+			continue;
 		if (view.as_json) {
 			dump_json.print(dump, &span->begin);
 		} else {
-			if (!depth)
-				print_heading(dump, thread, is_dead(info));
+			if (is_first)
+				print_heading(dump, span, is_dead(info));
 			print_span(dump, &span->begin, depth);
 		}
-		dump_flush(dump);
+		depth += span->is_stacked &&
+			 (analysis_is_call(span->begin.type) || !span->name->overlaps);
+		dump_flush_if_full(dump);
 	}
 }
 
 static void finish(struct dump *dump)
 {
-	size_t i;
+	struct ktrace_array spans = { 0 };
 
-	if (view.reading->has_homes) {
-		ktrace_homes_list(&view.reading->homes, &view.roster);
+	if (view.reading->has_stores) {
+		ktrace_stores_list(&view.reading->stores, &view.listing);
 		ktrace_reader_extend(dump->reader, ktrace_host_time(CLOCK_MONOTONIC));
 	}
-	for (i = 0; i < view.nest.threads.count; i++) {
-		const struct nest_thread *thread = view.nest.threads.items[i];
-
-		if (thread->outermost)
-			print_thread(dump, thread);
-	}
-	if (view.lost)
+	analysis_spans_list(&dump->analysis->spans, &spans);
+	analysis_array_sort(&spans, compare_spans);
+	print_spans(dump, &spans);
+	dump_flush(dump);
+	if (dump->analysis->spans.forgotten)
+		cli_warn("too many spans were open at once, so this list may lack %llu older ones",
+			 dump->analysis->spans.forgotten);
+	if (dump->analysis->lost)
 		cli_warn("%llu events were lost or overwritten, so this list may be wrong; "
 			 "choose fewer, or raise KTRACE_BUFFER",
-			 view.lost);
-	ktrace_roster_free(&view.roster);
-	nest_clear(&view.nest);
+			 dump->analysis->lost);
+	ktrace_listing_free(&view.listing);
+	ktrace_array_clear(&spans, NULL);
 }
 
 const struct dump_format *dump_open_spans(const struct dump_format *format,
 					  struct cli_reading *reading)
 {
-	static const struct dump_format open_spans = { .print = note, .finish = finish };
+	static const struct analysis_config config = { .keeps_values = true,
+						       .splits_producers = true };
+	static const struct dump_format open_spans = { .analysis = &config,
+						       .print = note,
+						       .finish = finish };
 
 	if (format != &dump_text && format != &dump_tree && format != &dump_json)
 		cli_usage_error("--open prints text or json, not %s", format->name);

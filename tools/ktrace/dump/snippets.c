@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Names are escaped and laid out once, not for each event. */
-#include "cli.h"
+#include "cli/cli.h"
 #include "dump.h"
 
 /* Takes back out what was appended from @start on. */

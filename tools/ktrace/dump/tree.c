@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* --format tree: calls and spans as nested blocks, with their durations, and other events between. */
-#include "nest.h"
-#include "cli.h"
+#include "cli/cli.h"
+#include "calls.h"
 
 #define THREAD_WIDTH 24
 #define MAX_INDENT 100UL
 
-static struct nest nest;
-
 /* The span whose line is not ended yet: if its end comes next, the two share the line. */
 static struct {
-	const struct nest_span *span;
+	const struct analysis_span *span;
 	size_t depth;
 } pending;
 
@@ -22,12 +20,12 @@ static void start_line(struct dump *dump, const struct ktrace_read_event *event,
 	size_t start;
 
 	if (end && end->flags & KTRACE_READ_HAS_DURATION)
-		nest_add_duration(dump, end->duration);
+		dump_add_duration(dump, end->duration);
 	else
-		ktrace_text_fill(out, ' ', NEST_DURATION_WIDTH);
+		ktrace_text_fill(out, ' ', DUMP_DURATION_WIDTH);
 	dump_literal(dump, "  ");
 	start = out->length;
-	nest_add_text(dump, event->comm);
+	dump_add_text(dump, event->comm);
 	dump_literal(dump, "/");
 	ktrace_text_unsigned(out, event->tid);
 	ktrace_text_fill(out, ' ', THREAD_WIDTH - ktrace_min(out->length - start, THREAD_WIDTH));
@@ -37,9 +35,9 @@ static void start_line(struct dump *dump, const struct ktrace_read_event *event,
 
 static void add_call(struct dump *dump, const struct ktrace_read_event *event)
 {
-	nest_add_name(dump, event->type);
+	dump_add_name(dump, event->type);
 	dump_literal(dump, "(");
-	nest_add_values(dump, event);
+	dump_add_values(dump, event);
 	dump_literal(dump, ")");
 }
 
@@ -55,61 +53,63 @@ static void open_block(struct dump *dump)
 
 static void print_end(struct dump *dump, const struct ktrace_read_event *event)
 {
-	long depth;
-
 	if (pending.span && pending.span->begin.span == event->span) {
 		start_line(dump, &pending.span->begin, event, pending.depth);
 		add_call(dump, &pending.span->begin);
 		dump_literal(dump, ";");
 		pending.span = NULL;
-		nest_end(&nest, event);
+		analysis_feed(dump->analysis, event);
 	} else {
 		open_block(dump);
-		depth = nest_end(&nest, event);
-		start_line(dump, event, event,
-			   depth < 0 ? nest_thread(&nest, event)->depth : (size_t)depth);
+		analysis_feed(dump->analysis, event);
+		start_line(dump, event, event, dump->analysis->threads.recent->depth);
 		dump_literal(dump, "} /* ");
-		nest_add_name(dump, event->type);
+		dump_add_name(dump, event->type);
 		dump_literal(dump, " */");
 	}
 	if (event->type->nr_fields) {
 		dump_literal(dump, " = ");
-		nest_add_values(dump, event);
+		dump_add_values(dump, event);
 	}
 	dump_literal(dump, "\n");
 }
 
 static void print(struct dump *dump, const struct ktrace_read_event *event)
 {
-	struct nest_thread *thread;
+	bool is_loss = event->type->kind == KTRACE_READ_LOST;
 
 	if (event->type->kind == KTRACE_READ_END) {
 		print_end(dump, event);
 		return;
 	}
 	open_block(dump);
-	thread = nest_thread(&nest, event);
-	if (event->type->kind == KTRACE_READ_BEGIN && !(event->flags & KTRACE_READ_ENDED)) {
-		nest_begin(&nest, event);
-		pending.span = thread->innermost;
-		pending.depth = thread->depth - 1;
+	analysis_feed(dump->analysis, event);
+	if (pending.span)
 		return;
-	}
-	start_line(dump, event, NULL, thread->depth);
+	start_line(dump, event, NULL, is_loss ? 0 : dump->analysis->threads.recent->depth);
 	dump_literal(dump, "/* ");
 	add_call(dump, event);
 	dump_literal(dump, " */\n");
 }
 
-static void finish(struct dump *dump)
+/* A span that does not nest is indented like a child, but indents nothing after it. */
+static void begin_span(void *context, struct analysis_span *span)
 {
-	open_block(dump);
-	nest_clear(&nest);
+	(void)context;
+	pending.span = span;
+	pending.depth = span->thread->depth - span->is_stacked;
 }
+
+static const struct analysis_config config = {
+	.keeps_values = true,
+	.splits_producers = true,
+	.span_begin = begin_span,
+};
 
 const struct dump_format dump_tree = {
 	.name = "tree",
+	.analysis = &config,
 	.print = print,
-	.finish = finish,
+	.finish = open_block,
 	.idle = open_block,
 };

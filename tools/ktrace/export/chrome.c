@@ -3,8 +3,8 @@
  * The Trace Event format, in the part that Perfetto and Tracy's importer read alike. Tracy takes
  * async events for a thread's own, so every track is a thread here.
  */
-#include "json_text.h"
-#include "scene.h"
+#include "cli/json_text.h"
+#include "tracks.h"
 #include "words.h"
 
 #define MILLISECOND 1000000
@@ -16,7 +16,7 @@ struct label {
 };
 
 struct chrome {
-	struct scene *scene;
+	struct tracks *tracks;
 	struct export_file file;
 	__u64 origin; /* readers hold times in doubles, which lose the ns of a large one */
 	struct ktrace_array labels; /* by type */
@@ -70,7 +70,7 @@ static void add_string(struct ktrace_text *out, const char *string)
 	ktrace_json_string(out, string, strlen(string));
 }
 
-static void set_place(struct chrome *chrome, const struct scene_track *track)
+static void set_place(struct chrome *chrome, const struct track *track)
 {
 	char *at = put_literal(chrome->place, ",\"pid\":");
 
@@ -80,8 +80,20 @@ static void set_place(struct chrome *chrome, const struct scene_track *track)
 	chrome->track = track->number;
 }
 
+/*
+ * Tracy multiplies a time by 1000 as a double, and cuts the fraction off. Where that would lose a ns,
+ * a slice could begin before its neighbour ends, so a tenth of a ns is added to the digits of @ns.
+ */
+static char *put_margin(char *at, __u64 ns)
+{
+	double exact = (double)(__s64)ns, microseconds = exact / 1000;
+
+	*at = '1';
+	return at + (microseconds * 1000 < exact);
+}
+
 /* Starts a record with its phase, time and place. After pacing there is room for them. */
-static void add_head(struct chrome *chrome, char phase, const struct scene_item *item)
+static void add_head(struct chrome *chrome, char phase, const struct track_item *item)
 {
 	struct ktrace_text *out = &chrome->file.text;
 	char *at;
@@ -90,8 +102,11 @@ static void add_head(struct chrome *chrome, char phase, const struct scene_item 
 	at = put_literal(out->data + out->length, ",\n{\"ph\":\"");
 	*at++ = phase;
 	at = put_time(chrome, put_literal(at, "\",\"ts\":"), item->began - chrome->origin);
-	if (phase == 'X')
+	at = put_margin(at, item->began - chrome->origin);
+	if (phase == 'X') {
 		at = put_microseconds(put_literal(at, ",\"dur\":"), item->ended - item->began);
+		at = put_margin(at, item->ended - item->began);
+	}
 	if (chrome->track != item->track->number)
 		set_place(chrome, item->track);
 	memcpy(at, chrome->place, sizeof(chrome->place));
@@ -122,9 +137,9 @@ static void add_new_label(struct chrome *chrome, const struct ktrace_read_type *
 	export_need(ktrace_array_set(&chrome->labels, type->index, label));
 }
 
-static void add_args(struct ktrace_text *out, const struct scene_item *item)
+static void add_args(struct ktrace_text *out, const struct track_item *item)
 {
-	const struct scene_arg *arg;
+	const struct track_arg *arg;
 
 	export_literal(out, ",\"args\":");
 	for (arg = item->args; arg < item->args + item->nr_args; arg++) {
@@ -142,7 +157,7 @@ static void add_args(struct ktrace_text *out, const struct scene_item *item)
 	ktrace_text_char(out, '}');
 }
 
-static void add_rest(struct chrome *chrome, const struct scene_item *item)
+static void add_rest(struct chrome *chrome, const struct track_item *item)
 {
 	const struct label *label = ktrace_array_get(&chrome->labels, item->type->index);
 	struct ktrace_text *out = &chrome->file.text;
@@ -156,18 +171,18 @@ static void add_rest(struct chrome *chrome, const struct scene_item *item)
 	ktrace_text_char(out, '}');
 }
 
-static void paint_slice(void *context, const struct scene_item *item)
+static void write_slice(void *context, const struct track_item *item)
 {
 	add_head(context, 'X', item);
 	add_rest(context, item);
 }
 
 /* An arrow needs a slice to hold on to, and all its parts need one name. */
-static void paint_flow(struct chrome *chrome, const struct scene_item *item)
+static void write_flow(struct chrome *chrome, const struct track_item *item)
 {
 	struct ktrace_text *out = &chrome->file.text;
 
-	paint_slice(chrome, item);
+	write_slice(chrome, item);
 	if (item->starts_flow)
 		add_head(chrome, 's', item);
 	else
@@ -177,12 +192,12 @@ static void paint_flow(struct chrome *chrome, const struct scene_item *item)
 	ktrace_text_char(out, '}');
 }
 
-static void paint_mark(void *context, const struct scene_item *item)
+static void write_mark(void *context, const struct track_item *item)
 {
 	struct chrome *chrome = context;
 
 	if (item->flow) {
-		paint_flow(chrome, item);
+		write_flow(chrome, item);
 		return;
 	}
 	add_head(chrome, 'i', item);
@@ -191,7 +206,7 @@ static void paint_mark(void *context, const struct scene_item *item)
 }
 
 /* Perfetto calls the track "NAME KEY" and Tracy "KEY", so the counter's name goes in the key. */
-static void paint_count(void *context, const struct scene_item *item)
+static void write_count(void *context, const struct track_item *item)
 {
 	struct chrome *chrome = context;
 	struct ktrace_text *out = &chrome->file.text;
@@ -208,7 +223,7 @@ static void paint_count(void *context, const struct scene_item *item)
 	export_literal(out, "}}");
 }
 
-static void add_name(struct chrome *chrome, const char *what, const struct scene_track *track,
+static void add_name(struct chrome *chrome, const char *what, const struct track *track,
 		     const char *name)
 {
 	struct ktrace_text *out = &chrome->file.text;
@@ -225,24 +240,25 @@ static void add_name(struct chrome *chrome, const char *what, const struct scene
 	export_literal(out, "}}");
 }
 
-static void paint_process(void *context, __u32 pid, const char *name)
+static void write_process(void *context, __u32 pid, const char *name)
 {
-	add_name(context, "process_name", &(struct scene_track){ .pid = pid, .tid = pid }, name);
+	add_name(context, "process_name", &(struct track){ .pid = pid, .tid = pid }, name);
 }
 
-static void paint_track(void *context, const struct scene_track *track, enum scene_track_kind kind,
+static void write_track(void *context, const struct track *track, enum track_kind kind,
 			const char *name)
 {
-	if (kind != SCENE_COUNTER)
+	if (kind != TRACK_KIND_COUNTER)
 		add_name(context, "thread_name", track, name);
 }
 
-static const struct scene_painter painter = {
-	.process = paint_process,
-	.track = paint_track,
-	.slice = paint_slice,
-	.mark = paint_mark,
-	.count = paint_count,
+static const struct track_writer writer = {
+	.has_flows = true,
+	.process = write_process,
+	.track = write_track,
+	.slice = write_slice,
+	.mark = write_mark,
+	.count = write_count,
 };
 
 static void *open_chrome(struct export_job *job)
@@ -250,14 +266,14 @@ static void *open_chrome(struct export_job *job)
 	struct chrome *chrome = export_new(struct chrome);
 	struct ktrace_text *out = &chrome->file.text;
 
-	chrome->scene = scene_new(job, &painter, chrome);
-	chrome->origin = scene_earliest(job) / SECOND * SECOND;
+	chrome->tracks = tracks_new(job, &writer, chrome);
+	chrome->origin = tracks_earliest(job) / SECOND * SECOND;
 	export_file_open(&chrome->file, job->output->main.fd);
 	export_literal(out, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"");
 	ktrace_text_unsigned(out, chrome->origin);
 	/* Every record starts with a comma, so one that changes nothing comes first. */
 	export_literal(out, "\"},\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\"");
-	set_place(chrome, &(struct scene_track){ .pid = SCENE_NO_PID, .tid = SCENE_NO_PID });
+	set_place(chrome, &(struct track){ .pid = TRACKS_NO_PID, .tid = TRACKS_NO_PID });
 	ktrace_text_add(out, chrome->place, chrome->place_length);
 	export_literal(out, ",\"args\":{\"sort_index\":0}}");
 	return chrome;
@@ -265,14 +281,14 @@ static void *open_chrome(struct export_job *job)
 
 static void put_chrome(void *state, const struct ktrace_read_event *event)
 {
-	scene_put(((struct chrome *)state)->scene, event);
+	tracks_put(((struct chrome *)state)->tracks, event);
 }
 
 static void close_chrome(void *state)
 {
 	struct chrome *chrome = state;
 
-	scene_close(chrome->scene);
+	tracks_close(chrome->tracks);
 	export_literal(&chrome->file.text, "\n]}\n");
 	export_file_close(&chrome->file);
 	ktrace_array_clear(&chrome->labels, free);
@@ -282,7 +298,7 @@ static void close_chrome(void *state)
 const struct export_format export_chrome = {
 	.name = "chrome",
 	/* Viewers forgive a missing end, but not this. */
-	.shape = { .is_text = true, .poison = "\nktrace export failed here\n" },
+	.shape = { .is_text = true, .failure_trailer = "\nktrace export failed here\n" },
 	.open = open_chrome,
 	.put = put_chrome,
 	.close = close_chrome,

@@ -2,7 +2,7 @@
 /* CTF 1.8: a folder with the metadata and one stream, little-endian and without padding. */
 #include <endian.h>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "words.h"
 
 #define SECOND 1000000000ULL
@@ -257,7 +257,7 @@ static void close_ctf(void *state)
 
 const struct export_format export_ctf = {
 	.name = "ctf",
-	.shape = { .landmark = "metadata" },
+	.shape = { .members = (const char *const[]){ "metadata", "stream", NULL } },
 	.open = open_ctf,
 	.put = put_ctf,
 	.close = close_ctf,

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* ktrace export: writes a trace in another tool's format. */
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "analysis/analysis.h"
+#include "cli/reading.h"
 #include "export.h"
-#include "inputs.h"
-#include "reading.h"
 
 static const struct export_format *const formats[] = {
-	&export_perfetto, &export_chrome,      &export_uftrace,
-	&export_ctf,	  &export_simpletrace, &export_folded,
+	&export_perfetto,    &export_chrome, &export_uftrace, &export_ctf,
+	&export_simpletrace, &export_folded, &export_sqlite,  &export_csv,
 };
 
 struct request {
@@ -21,10 +18,12 @@ struct request {
 
 struct pump {
 	struct export_job job;
-	struct cli_progress progress;
+	struct cli_reading *reading;
 	struct ktrace_read_event moved;
 	__u64 shift;
 	__u64 lost;
+	bool keeps_times;
+	bool has_chosen;
 };
 
 /* Each boot's clock starts anew, and no format can go back in time. */
@@ -33,7 +32,6 @@ static const struct ktrace_read_event *move_later(struct pump *pump,
 {
 	if (event->ts + pump->shift < pump->job.end) {
 		pump->shift = pump->job.end - event->ts;
-		cli_progress_end(&pump->progress);
 		cli_warn("the trace spans a reboot: the times after it are moved on by %llu ns",
 			 pump->shift);
 	}
@@ -45,19 +43,16 @@ static const struct ktrace_read_event *move_later(struct pump *pump,
 /* Returns NULL at the end. */
 static const struct ktrace_read_event *next_event(struct pump *pump)
 {
-	const struct ktrace_read_event *event;
-	int result = ktrace_reader_next(pump->job.reader, &event);
+	const struct ktrace_read_event *event = cli_reading_next(pump->reading);
 
-	if (result <= 0) {
-		cli_progress_end(&pump->progress);
-		if (result)
-			exit(cli_error("%s", ktrace_reader_error(pump->job.reader)));
+	if (pump->reading->status)
+		exit(pump->reading->status);
+	if (!event)
 		return NULL;
-	}
-	cli_progress_step(&pump->progress, pump->job.reader);
-	if (pump->shift || event->ts < pump->job.end)
+	if (!pump->keeps_times && (pump->shift || event->ts < pump->job.end))
 		event = move_later(pump, event);
-	if (event->type->kind == KTRACE_READ_LOST)
+	pump->has_chosen |= !analysis_is_background(event);
+	if (event->type->kind == KTRACE_READ_LOST && !analysis_is_background(event))
 		pump->lost += ktrace_min(event->count, ~pump->lost);
 	pump->job.end = event->ts;
 	return event;
@@ -65,52 +60,38 @@ static const struct ktrace_read_event *next_event(struct pump *pump)
 
 static void warn_of_nothing(const struct request *request, int count, char *const *paths)
 {
-	const struct ktrace_read_options *options = &request->reading.options;
 	const char *name = count == 1 ? paths[0] : "the inputs";
 
-	if (options->rules || options->nr_pids || options->since || options->until)
+	if (cli_reading_is_filtered(&request->reading))
 		cli_warn("%s: no events match, so the export is empty", name);
 	else
 		cli_warn("%s: there are no events, so the export is empty", name);
 }
 
-static void convert(const struct request *request, int count, char *const *paths)
+static void convert(struct request *request, int count, char *const *paths)
 {
 	const struct export_format *format = request->format;
-	struct pump pump = { .job.reader = request->reading.reader };
+	struct pump pump = { .job.reader = request->reading.reader, .reading = &request->reading };
 	const struct ktrace_read_event *event;
 	void *state;
 
-	pump.job.output = export_output_open(request->path, &format->shape, request->force);
+	pump.keeps_times = format->keeps_times;
+	pump.job.output = export_output_open(request->path, &format->shape, format->companion,
+					     request->force);
 	event = next_event(&pump);
 	if (event) {
 		pump.job.start = event->ts;
 		pump.job.epoch_offset = event->realtime - ktrace_min(event->ts, event->realtime);
-	} else {
-		warn_of_nothing(request, count, paths);
 	}
 	state = format->open(&pump.job);
 	for (; event; event = next_event(&pump))
 		format->put(state, event);
 	format->close(state);
 	export_output_commit(pump.job.output);
+	if (!pump.has_chosen)
+		warn_of_nothing(request, count, paths);
 	if (pump.lost)
 		cli_warn("%llu events were lost while the trace was recorded", pump.lost);
-}
-
-static void refuse_own_input(const char *path, int count, char *const *paths)
-{
-	struct stat out, in;
-	int i;
-
-	if (!strcmp(path, "-") ? fstat(STDOUT_FILENO, &out) : stat(path, &out))
-		return;
-	for (i = 0; i < count && (S_ISREG(out.st_mode) || S_ISDIR(out.st_mode)); i++) {
-		if (!strcmp(paths[i], "-") ? fstat(STDIN_FILENO, &in) : stat(paths[i], &in))
-			continue;
-		if (in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-			cli_usage_error("%s is both an input and the output", paths[i]);
-	}
 }
 
 static const struct export_format *parse_format(const char *text)
@@ -146,7 +127,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 	}
 	if (!request->format)
 		cli_usage_error(
-			"--format is needed: perfetto, chrome, uftrace, ctf, simpletrace or folded");
+			"--format is needed: perfetto, chrome, uftrace, ctf, simpletrace, folded, sqlite or csv");
 	if (!request->path || !*request->path)
 		cli_usage_error("-o is needed, with the name of the output");
 	if (optind == argc)
@@ -159,7 +140,8 @@ static int run_export(int argc, char **argv)
 	int status;
 
 	parse_options(argc, argv, &request);
-	refuse_own_input(request.path, argc - optind, argv + optind);
+	cli_output_refuse_inputs(request.path, argc - optind, argv + optind);
+	request.reading.options.flags |= request.format->read_flags;
 	status = cli_reading_open(&request.reading, argc - optind, argv + optind);
 	if (!status)
 		convert(&request, argc - optind, argv + optind);
@@ -180,6 +162,8 @@ CLI_COMMAND(export) = {
 		"                       ctf          a folder, for babeltrace2\n"
 		"                       simpletrace  QEMU's, declared in OUT.trace-events\n"
 		"                       folded       stacks and their ns, for flame graphs\n"
+		"                       sqlite       a database with the tables of ktrace query\n"
+		"                       csv          a folder with the same tables\n"
 		"  -o, --output OUT     where to write; - is the standard output\n"
 		"      --force          replace an older OUT\n" CLI_READING_HELP,
 	.examples =

@@ -13,20 +13,23 @@ struct export_job {
 	struct ktrace_reader *reader;
 	struct export_output *output;
 	__u64 start; /* the first event's time, or 0 if there is none */
-	__u64 end; /* the latest event's; time never goes back */
+	__u64 end; /* the latest event's; it goes back only with .keeps_times */
 	__u64 epoch_offset; /* how far the wall clock is ahead, or 0 if that is unknown */
 };
 
 struct export_format {
 	const char *name;
-	struct export_shape shape;
+	struct cli_output_shape shape;
+	const char *companion; /* for two files: what the second adds to the first's name */
+	bool keeps_times; /* it takes times that go back after a reboot */
+	__u32 read_flags; /* KTRACE_READ_BACKGROUND, or 0 */
 	void *(*open)(struct export_job *job); /* returns the state that the others get */
 	void (*put)(void *state, const struct ktrace_read_event *event);
 	void (*close)(void *state); /* completes the output, and frees the state */
 };
 
 extern const struct export_format export_perfetto, export_chrome, export_uftrace, export_ctf,
-	export_simpletrace, export_folded;
+	export_simpletrace, export_folded, export_sqlite, export_csv;
 
 #define export_new(type) ((type *)cli_need(calloc(1, sizeof(type))))
 #define export_literal(out, text) ktrace_text_add(out, "" text, sizeof(text) - 1)

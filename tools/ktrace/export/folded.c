@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Folded stacks: "outer;inner NS" for each stack's own time, as in the report's flame graph. */
-#include "report/spans.h"
+#include "analysis/analysis.h"
 #include "words.h"
 
 struct folded {
 	struct export_job *job;
-	struct report_names names;
-	struct report_threads threads;
-	struct report_spans spans;
+	struct analysis *analysis;
 };
 
 static void *open_folded(struct export_job *job)
@@ -15,7 +13,7 @@ static void *open_folded(struct export_job *job)
 	struct folded *folded = export_new(struct folded);
 
 	folded->job = job;
-	report_spans_init(&folded->spans, &folded->names, true);
+	folded->analysis = analysis_create(&(struct analysis_config){ .counts = true });
 	return folded;
 }
 
@@ -24,17 +22,8 @@ static void put_folded(void *state, const struct ktrace_read_event *event)
 	struct folded *folded = state;
 	__u32 kind = event->type->kind;
 
-	if (kind == KTRACE_READ_BEGIN) {
-		report_spans_begin(&folded->spans, report_threads_see(&folded->threads, event),
-				   event, 0);
-	} else if (kind == KTRACE_READ_END) {
-		/* One that began before the window would count its children's time again. */
-		if (event->flags & KTRACE_READ_HAS_DURATION &&
-		    event->duration > event->ts - folded->job->start)
-			return;
-		report_spans_end(&folded->spans, report_threads_see(&folded->threads, event),
-				 event);
-	}
+	if (kind == KTRACE_READ_BEGIN || kind == KTRACE_READ_END || kind == KTRACE_READ_LOST)
+		analysis_feed(folded->analysis, event);
 }
 
 /* The format has no way to quote a semicolon. */
@@ -49,9 +38,9 @@ static void add_name(struct ktrace_text *out, const struct ktrace_read_type *typ
 	}
 }
 
-static void add_line(struct ktrace_text *out, const struct report_frame *leaf)
+static void add_line(struct ktrace_text *out, const struct analysis_frame *leaf)
 {
-	const struct report_frame *path[REPORT_MAX_DEPTH], *frame;
+	const struct analysis_frame *path[ANALYSIS_MAX_DEPTH], *frame;
 	size_t depth = 0;
 
 	for (frame = leaf; frame->name; frame = frame->parent)
@@ -67,7 +56,7 @@ static void add_line(struct ktrace_text *out, const struct report_frame *leaf)
 static void close_folded(void *state)
 {
 	struct folded *folded = state;
-	const struct report_stacks *stacks = &folded->spans.stacks;
+	const struct analysis_stacks *stacks = &folded->analysis->stacks;
 	struct export_file file;
 	__u32 i;
 
@@ -81,11 +70,9 @@ static void close_folded(void *state)
 		cli_warn("no span or call both begins and ends here, so there are no stacks");
 	if (stacks->is_cut)
 		cli_warn("past %u stacks, or %u frames in one, time is counted for the caller",
-			 REPORT_MAX_FRAMES, REPORT_MAX_DEPTH);
+			 ANALYSIS_MAX_FRAMES, ANALYSIS_MAX_DEPTH);
 	export_file_close(&file);
-	report_spans_clear(&folded->spans);
-	report_threads_clear(&folded->threads);
-	report_names_clear(&folded->names);
+	analysis_free(folded->analysis);
 	free(folded);
 }
 

@@ -1,89 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* Perfetto's own format: one sequence of packets with track events. Its reader sorts them. */
+/*
+ * Perfetto's own format: one sequence of packets with track events and the scheduler's
+ * events. Its reader sorts them, and keeps the order of those with one time.
+ */
+#include "perfetto_fields.h"
 #include "protobuf.h"
-#include "scene.h"
+#include "tracks.h"
 #include "words.h"
 
-/* The field numbers and values of Perfetto's messages. */
-enum {
-	TRACE_PACKET = 1
-};
-
-enum {
-	PACKET_TIMESTAMP = 8,
-	PACKET_SEQUENCE_ID = 10,
-	PACKET_EVENT = 11,
-	PACKET_INTERNED = 12,
-	PACKET_FLAGS = 13,
-	PACKET_TRACK = 60,
-};
-
-enum {
-	FLAG_STATE_CLEARED = 1,
-	FLAG_NEEDS_STATE = 2
-};
-
-enum {
-	TRACK_UUID = 1,
-	TRACK_NAME = 2,
-	TRACK_PROCESS = 3,
-	TRACK_THREAD = 4,
-	TRACK_PARENT = 5,
-	TRACK_COUNTER = 8,
-};
-
-enum {
-	TASK_PID = 1,
-	TASK_TID = 2,
-	TASK_THREAD_NAME = 5,
-	TASK_PROCESS_NAME = 6
-};
-
-enum {
-	EVENT_CATEGORY_IID = 3,
-	EVENT_ANNOTATION = 4,
-	EVENT_TYPE = 9,
-	EVENT_NAME_IID = 10,
-	EVENT_TRACK = 11,
-	EVENT_COUNT = 30,
-	EVENT_LOCATION_IID = 34,
-	EVENT_DOUBLE_COUNT = 44,
-	EVENT_FLOW = 47,
-	EVENT_FLOW_END = 48,
-};
-
-enum {
-	TYPE_BEGIN = 1,
-	TYPE_END = 2,
-	TYPE_INSTANT = 3,
-	TYPE_COUNTER = 4
-};
-
-enum {
-	ANNOTATION_NAME_IID = 1,
-	ANNOTATION_BOOL = 2,
-	ANNOTATION_UINT = 3,
-	ANNOTATION_INT = 4,
-	ANNOTATION_DOUBLE = 5,
-	ANNOTATION_STRING = 6,
-	ANNOTATION_POINTER = 7,
-};
-
-enum {
-	TABLE_CATEGORIES = 1,
-	TABLE_NAMES = 2,
-	TABLE_ARGUMENTS = 3,
-	TABLE_LOCATIONS = 4
-};
-
-enum {
-	ENTRY_IID = 1,
-	ENTRY_TEXT = 2,
-	ENTRY_LINE = 4
-};
-
 struct perfetto {
-	struct scene *scene;
+	struct tracks *tracks;
 	struct export_file file;
 	struct ktrace_array types; /* not NULL once interned, each as its index + 1 */
 	struct ktrace_map arguments; /* their names' iids, by address */
@@ -139,7 +65,7 @@ static void intern(struct perfetto *perfetto, __u32 table, __u64 iid, const char
 	end_packet(perfetto, packet);
 }
 
-static void intern_names(struct perfetto *perfetto, const struct scene_item *item)
+static void intern_names(struct perfetto *perfetto, const struct track_item *item)
 {
 	const struct ktrace_read_type *type = item->type;
 	__u32 i;
@@ -163,7 +89,7 @@ static void intern_names(struct perfetto *perfetto, const struct scene_item *ite
 	}
 }
 
-static void add_annotation(struct perfetto *perfetto, const struct scene_arg *arg)
+static void add_annotation(struct perfetto *perfetto, const struct track_arg *arg)
 {
 	struct ktrace_text *out = &perfetto->file.text;
 	size_t start = protobuf_begin(out, EVENT_ANNOTATION);
@@ -189,7 +115,7 @@ static void add_annotation(struct perfetto *perfetto, const struct scene_arg *ar
 	protobuf_end(out, start);
 }
 
-static __u64 track_uuid(const struct scene_track *track)
+static __u64 track_uuid(const struct track *track)
 {
 	return 2 * track->number;
 }
@@ -199,8 +125,8 @@ static __u64 process_uuid(__u32 pid)
 	return 2ULL * pid + 1;
 }
 
-static struct packet begin_event(struct perfetto *perfetto, __u32 type,
-				 const struct scene_track *track, __u64 ts)
+static struct packet begin_event(struct perfetto *perfetto, __u32 type, const struct track *track,
+				 __u64 ts)
 {
 	struct packet packet = begin_packet(perfetto, PACKET_EVENT, ts);
 
@@ -209,7 +135,7 @@ static struct packet begin_event(struct perfetto *perfetto, __u32 type,
 	return packet;
 }
 
-static void add_named_event(struct perfetto *perfetto, __u32 type, const struct scene_item *item)
+static void add_named_event(struct perfetto *perfetto, __u32 type, const struct track_item *item)
 {
 	struct ktrace_text *out = &perfetto->file.text;
 	__u64 iid = item->type->index + 1ULL;
@@ -229,18 +155,18 @@ static void add_named_event(struct perfetto *perfetto, __u32 type, const struct 
 	end_packet(perfetto, packet);
 }
 
-static void paint_slice(void *context, const struct scene_item *item)
+static void write_slice(void *context, const struct track_item *item)
 {
 	add_named_event(context, TYPE_BEGIN, item);
 	end_packet(context, begin_event(context, TYPE_END, item->track, item->ended));
 }
 
-static void paint_mark(void *context, const struct scene_item *item)
+static void write_mark(void *context, const struct track_item *item)
 {
 	add_named_event(context, TYPE_INSTANT, item);
 }
 
-static void paint_count(void *context, const struct scene_item *item)
+static void write_count(void *context, const struct track_item *item)
 {
 	struct perfetto *perfetto = context;
 	struct packet packet = begin_event(perfetto, TYPE_COUNTER, item->track, item->began);
@@ -271,12 +197,12 @@ static void add_task(struct ktrace_text *out, __u32 pid, __u32 tid, const char *
 	protobuf_end(out, start);
 }
 
-static void paint_process(void *context, __u32 pid, const char *name)
+static void write_process(void *context, __u32 pid, const char *name)
 {
 	struct perfetto *perfetto = context;
 	struct packet packet;
 
-	if (pid == SCENE_NO_PID)
+	if (pid == TRACKS_NO_PID)
 		return;
 	packet = begin_packet(perfetto, PACKET_TRACK, 0);
 	protobuf_number(&perfetto->file.text, TRACK_UUID, process_uuid(pid));
@@ -284,7 +210,7 @@ static void paint_process(void *context, __u32 pid, const char *name)
 	end_packet(perfetto, packet);
 }
 
-static void paint_track(void *context, const struct scene_track *track, enum scene_track_kind kind,
+static void write_track(void *context, const struct track *track, enum track_kind kind,
 			const char *name)
 {
 	struct perfetto *perfetto = context;
@@ -292,23 +218,93 @@ static void paint_track(void *context, const struct scene_track *track, enum sce
 	struct ktrace_text *out = &perfetto->file.text;
 
 	protobuf_number(out, TRACK_UUID, track_uuid(track));
-	if (track->pid != SCENE_NO_PID)
+	if (track->pid != TRACKS_NO_PID)
 		protobuf_number(out, TRACK_PARENT, process_uuid(track->pid));
-	if (kind == SCENE_THREAD)
+	if (kind == TRACK_KIND_THREAD)
 		add_task(out, track->pid, track->tid, name);
 	else
 		add_string(out, TRACK_NAME, name);
-	if (kind == SCENE_COUNTER)
+	if (kind == TRACK_KIND_COUNTER)
 		protobuf_end(out, protobuf_begin(out, TRACK_COUNTER));
 	end_packet(perfetto, packet);
 }
 
-static const struct scene_painter painter = {
-	.process = paint_process,
-	.track = paint_track,
-	.slice = paint_slice,
-	.mark = paint_mark,
-	.count = paint_count,
+static void add_sched_task(struct ktrace_text *out, __u32 field, const struct track_task *task)
+{
+	add_string(out, field, task->comm);
+	protobuf_number(out, field + 1, task->tid);
+	protobuf_number(out, field + 2, (__s64)task->priority);
+}
+
+/* Perfetto has no unknown state. "No load" stands for it, as the kernel never gives that alone. */
+static __u64 convert_state(__u64 state)
+{
+	if (state == TRACK_STATE_UNKNOWN)
+		return STATE_NO_LOAD;
+	if (state & KERNEL_PARKED)
+		return STATE_PARKED;
+	if (state & KERNEL_IDLE)
+		return STATE_UNINTERRUPTIBLE | STATE_NO_LOAD;
+	return state == KERNEL_PREEMPTED ? STATE_PREEMPTED : state & STATE_ALIKE;
+}
+
+/* Starts a bundle of one event, which itself starts at *@event. */
+static struct packet begin_ftrace(struct perfetto *perfetto, __u32 cpu, __u64 ts, __u32 tid,
+				  size_t *event)
+{
+	struct packet packet = begin_packet(perfetto, PACKET_FTRACE, 0);
+	struct ktrace_text *out = &perfetto->file.text;
+
+	protobuf_number(out, BUNDLE_CPU, cpu);
+	*event = protobuf_begin(out, BUNDLE_EVENT);
+	protobuf_number(out, FTRACE_TIMESTAMP, ts);
+	protobuf_number(out, FTRACE_TID, tid);
+	return packet;
+}
+
+static void write_switch(void *context, const struct track_switch *change)
+{
+	struct perfetto *perfetto = context;
+	struct ktrace_text *out = &perfetto->file.text;
+	struct packet packet;
+	size_t event, fields;
+
+	packet = begin_ftrace(perfetto, change->cpu, change->ts, change->previous.tid, &event);
+	fields = protobuf_begin(out, FTRACE_SWITCH);
+	add_sched_task(out, SWITCH_PREVIOUS, &change->previous);
+	protobuf_number(out, SWITCH_STATE, convert_state(change->state));
+	add_sched_task(out, SWITCH_NEXT, &change->next);
+	protobuf_end(out, fields);
+	protobuf_end(out, event);
+	end_packet(perfetto, packet);
+}
+
+static void write_wake(void *context, const struct track_wake *wake)
+{
+	struct perfetto *perfetto = context;
+	struct ktrace_text *out = &perfetto->file.text;
+	struct packet packet;
+	size_t event, fields;
+
+	packet = begin_ftrace(perfetto, wake->cpu, wake->ts, wake->waker, &event);
+	fields = protobuf_begin(out, FTRACE_WAKING);
+	add_sched_task(out, WAKING_TASK, &wake->task);
+	protobuf_number(out, WAKING_TARGET_CPU, wake->target_cpu);
+	protobuf_end(out, fields);
+	protobuf_end(out, event);
+	end_packet(perfetto, packet);
+}
+
+static const struct track_writer writer = {
+	.has_flows = true,
+	.has_requests = true,
+	.process = write_process,
+	.track = write_track,
+	.slice = write_slice,
+	.mark = write_mark,
+	.count = write_count,
+	.context_switch = write_switch,
+	.wake = write_wake,
 };
 
 static void *open_perfetto(struct export_job *job)
@@ -317,7 +313,7 @@ static void *open_perfetto(struct export_job *job)
 	struct ktrace_text *out = &perfetto->file.text;
 	size_t start;
 
-	perfetto->scene = scene_new(job, &painter, perfetto);
+	perfetto->tracks = tracks_new(job, &writer, perfetto);
 	export_file_open(&perfetto->file, job->output->main.fd);
 	start = protobuf_begin(out, TRACE_PACKET);
 	protobuf_number(out, PACKET_SEQUENCE_ID, 1);
@@ -328,14 +324,14 @@ static void *open_perfetto(struct export_job *job)
 
 static void put_perfetto(void *state, const struct ktrace_read_event *event)
 {
-	scene_put(((struct perfetto *)state)->scene, event);
+	tracks_put(((struct perfetto *)state)->tracks, event);
 }
 
 static void close_perfetto(void *state)
 {
 	struct perfetto *perfetto = state;
 
-	scene_close(perfetto->scene);
+	tracks_close(perfetto->tracks);
 	export_file_close(&perfetto->file);
 	ktrace_array_clear(&perfetto->types, NULL);
 	ktrace_map_clear(&perfetto->arguments, NULL);
@@ -345,7 +341,7 @@ static void close_perfetto(void *state)
 const struct export_format export_perfetto = {
 	.name = "perfetto",
 	/* Any run of packets is a trace, so a failed one ends in a field of no wire type. */
-	.shape = { .poison = "\x0f ktrace export failed here" },
+	.shape = { .failure_trailer = "\x0f ktrace export failed here" },
 	.open = open_perfetto,
 	.put = put_perfetto,
 	.close = close_perfetto,

@@ -5,7 +5,7 @@
 
 #include <endian.h>
 
-#include "common/text.h"
+#include "common/format/text.h"
 
 #define PROTOBUF_VARINT_MAX 10
 

@@ -3,7 +3,7 @@
  * QEMU's simpletrace format, version 4, in the host's byte order. It holds no types, so a file of
  * declarations goes with it: one that QEMU's parser takes, with integers and strings alone.
  */
-#include "common/format.h"
+#include "common/format/format.h"
 #include "words.h"
 
 #define HEADER_ID 0xffffffffffffffffULL
@@ -290,7 +290,7 @@ static void close_simpletrace(void *state)
 
 const struct export_format export_simpletrace = {
 	.name = "simpletrace",
-	.shape = { .companion = ".trace-events" },
+	.companion = ".trace-events",
 	.open = open_simpletrace,
 	.put = put_simpletrace,
 	.close = close_simpletrace,

@@ -51,7 +51,7 @@ struct table {
 
 struct uftrace {
 	struct export_job *job;
-	struct scene *scene;
+	struct tracks *tracks;
 	struct uftrace_tasks tasks;
 	struct table functions;
 	struct table events;
@@ -128,7 +128,7 @@ static __u64 event_id(struct uftrace *uftrace, const struct ktrace_read_type *ty
 	return FIRST_EVENT - 1 + number;
 }
 
-static __u64 enter(void *context, const struct scene_item *item)
+static __u64 enter(void *context, const struct track_item *item)
 {
 	struct uftrace *uftrace = context;
 
@@ -141,7 +141,7 @@ static void withdraw(void *context, __u64 ticket)
 	uftrace_tasks_withdraw(&((struct uftrace *)context)->tasks, ticket);
 }
 
-static void paint_slice(void *context, const struct scene_item *item)
+static void write_slice(void *context, const struct track_item *item)
 {
 	struct uftrace *uftrace = context;
 	__u64 address = function_address(uftrace, item->type);
@@ -154,7 +154,7 @@ static void paint_slice(void *context, const struct scene_item *item)
 }
 
 /* uftrace shows loss only inside a function. Its count is an int, and 0 reads "some". */
-static void paint_loss(struct uftrace *uftrace, const struct scene_item *item)
+static void write_loss(struct uftrace *uftrace, const struct track_item *item)
 {
 	__u64 count = item->args->value.u;
 
@@ -165,20 +165,21 @@ static void paint_loss(struct uftrace *uftrace, const struct scene_item *item)
 			  function_address(uftrace, item->type));
 }
 
-static void paint_mark(void *context, const struct scene_item *item)
+static void write_mark(void *context, const struct track_item *item)
 {
 	struct uftrace *uftrace = context;
 
 	if (item->type->kind == KTRACE_READ_LOST)
-		paint_loss(uftrace, item);
+		write_loss(uftrace, item);
 	else
 		uftrace_tasks_add(&uftrace->tasks, item->track, UFTRACE_EVENT, item->began,
 				  event_id(uftrace, item->type));
 }
 
-static const struct scene_painter painter = {
-	.slice = paint_slice,
-	.mark = paint_mark,
+static const struct track_writer writer = {
+	.has_few_tracks = true,
+	.slice = write_slice,
+	.mark = write_mark,
 	.enter = enter,
 	.withdraw = withdraw,
 };
@@ -209,7 +210,7 @@ static void put_uftrace(void *state, const struct ktrace_read_event *event)
 {
 	struct uftrace *uftrace = state;
 
-	scene_put(uftrace->scene, event);
+	tracks_put(uftrace->tracks, event);
 	if (event->type->nr_fields || event->text || *event->type->format)
 		add_note(uftrace, event);
 }
@@ -283,7 +284,7 @@ static void *open_uftrace(struct export_job *job)
 	export_write(fd, map, strlen(map));
 	export_close(fd);
 	uftrace->job = job;
-	uftrace->scene = scene_new(job, &painter, uftrace);
+	uftrace->tracks = tracks_new(job, &writer, uftrace);
 	uftrace_tasks_open(&uftrace->tasks, job->output);
 	open_member(uftrace, &uftrace->functions.file, PROGRAM ".sym");
 	open_member(uftrace, &uftrace->events.file, "events.txt");
@@ -302,7 +303,7 @@ static void close_uftrace(void *state)
 	struct uftrace *uftrace = state;
 	struct ktrace_text *symbols = &uftrace->functions.file.text;
 
-	scene_close(uftrace->scene);
+	tracks_close(uftrace->tracks);
 	/* A symbol reaches to the next line's address. */
 	ktrace_text_hex(symbols, (uftrace->functions.count + 1) * FUNCTION_SIZE);
 	export_literal(symbols, " ? __func_end\n");
@@ -315,9 +316,14 @@ static void close_uftrace(void *state)
 	free(uftrace);
 }
 
+static const char *const members[] = {
+	"task.txt",   "info",	    ("sid-" SESSION ".map"), (PROGRAM ".sym"),
+	"events.txt", "extern.dat", "+([0-9]).dat",	     NULL,
+};
+
 const struct export_format export_uftrace = {
 	.name = "uftrace",
-	.shape = { .landmark = "task.txt" },
+	.shape = { .members = members },
 	.open = open_uftrace,
 	.put = put_uftrace,
 	.close = close_uftrace,

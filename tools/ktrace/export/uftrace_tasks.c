@@ -33,7 +33,7 @@ void uftrace_tasks_open(struct uftrace_tasks *tasks, struct export_output *outpu
 		export_fail();
 }
 
-static struct uftrace_task *get_task(struct uftrace_tasks *tasks, const struct scene_track *track)
+static struct uftrace_task *get_task(struct uftrace_tasks *tasks, const struct track *track)
 {
 	struct uftrace_task *task = tasks->recent;
 
@@ -50,7 +50,7 @@ static struct uftrace_task *get_task(struct uftrace_tasks *tasks, const struct s
 	return task;
 }
 
-__u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct scene_track *track,
+__u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct track *track,
 			enum uftrace_kind kind, __u64 ts, __u64 address)
 {
 	const struct spooled record = { ts, address, get_task(tasks, track), kind };
@@ -73,7 +73,7 @@ void uftrace_tasks_withdraw(struct uftrace_tasks *tasks, __u64 ticket)
 		export_fail();
 }
 
-void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct scene_track *track, __u64 ts,
+void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct track *track, __u64 ts,
 			   __u64 address)
 {
 	const struct spooled record = { ts, address, get_task(tasks, track), UFTRACE_ENTRY };

@@ -6,7 +6,7 @@
 #ifndef KTRACE_EXPORT_UFTRACE_TASKS_H
 #define KTRACE_EXPORT_UFTRACE_TASKS_H
 
-#include "scene.h"
+#include "tracks.h"
 
 #define UFTRACE_MAX_DEPTH 1024
 
@@ -37,11 +37,11 @@ struct uftrace_tasks {
 
 void uftrace_tasks_open(struct uftrace_tasks *tasks, struct export_output *output);
 /* Returns a ticket for uftrace_tasks_withdraw(), which is not 0. */
-__u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct scene_track *track,
+__u64 uftrace_tasks_add(struct uftrace_tasks *tasks, const struct track *track,
 			enum uftrace_kind kind, __u64 ts, __u64 address);
 void uftrace_tasks_withdraw(struct uftrace_tasks *tasks, __u64 ticket);
 /* Adds an entry before all that the task has so far. */
-void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct scene_track *track, __u64 ts,
+void uftrace_tasks_enclose(struct uftrace_tasks *tasks, const struct track *track, __u64 ts,
 			   __u64 address);
 /* Writes each task's file. */
 void uftrace_tasks_close(struct uftrace_tasks *tasks);

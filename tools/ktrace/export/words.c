@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "words.h"
 
 void export_add_value(struct ktrace_text *out, __u32 type, const struct ktrace_read_value *value)

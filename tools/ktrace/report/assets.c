@@ -9,5 +9,10 @@
 
 EMBED(report_page_html, INCLUDE("page.html"));
 EMBED(report_page_css, INCLUDE("page.css"));
-EMBED(report_page_js, INCLUDE("common.js") INCLUDE("tables.js") INCLUDE("flame.js")
-			      INCLUDE("timeline.js") INCLUDE("requests.js") INCLUDE("main.js"));
+/* clang-format off */
+EMBED(report_page_js,
+      INCLUDE("common.js") INCLUDE("names.js") INCLUDE("place.js") INCLUDE("tables.js")
+      INCLUDE("totals.js") INCLUDE("baseline.js") INCLUDE("flame.js") INCLUDE("picture.js")
+      INCLUDE("scatter.js") INCLUDE("lanes.js") INCLUDE("scale.js") INCLUDE("chart.js")
+      INCLUDE("timeline.js") INCLUDE("requests.js") INCLUDE("main.js"));
+/* clang-format on */

@@ -2,11 +2,12 @@
 /* What the report cannot know: records lost, requests unfinished, and events never recorded. */
 #include <stdarg.h>
 
+#include "analysis/disk/disk.h"
 #include "document.h"
 
 #define MAX_LOSS_NOTES 5
 
-CLI_PRINTF(2) static void add_note(json_t *document, const char *format, ...)
+void report_add_note(json_t *document, const char *format, ...)
 {
 	va_list arguments;
 	char note[2048];
@@ -17,7 +18,7 @@ CLI_PRINTF(2) static void add_note(json_t *document, const char *format, ...)
 	report_append(json_object_get(document, "notes"), report_text(note));
 }
 
-static json_t *loss_json(const struct report_loss *loss)
+static json_t *loss_json(const struct analysis_loss *loss)
 {
 	static const char *const sources[] = { "user", "kernel", "guest" };
 	json_t *row = json_pack("{ss}", "source", sources[loss->source]);
@@ -25,6 +26,7 @@ static json_t *loss_json(const struct report_loss *loss)
 	if (loss->producer) {
 		report_set_number(row, "pid", loss->producer->pid);
 		report_set(row, "comm", report_text(loss->producer->comm));
+		report_set_instance(row, loss->producer->instance);
 	}
 	report_set_number(row, "count", loss->count);
 	report_set_number(row, "first", loss->first);
@@ -32,8 +34,8 @@ static json_t *loss_json(const struct report_loss *loss)
 	return row;
 }
 
-static void note_loss(json_t *document, const struct report_survey *survey,
-		      const struct report_loss *loss)
+static void note_loss(json_t *document, const struct analysis *totals,
+		      const struct analysis_loss *loss)
 {
 	char who[KTRACE_MAX_NAME + 32] = "The kernel";
 
@@ -42,40 +44,44 @@ static void note_loss(json_t *document, const struct report_survey *survey,
 			 loss->producer->pid);
 	else if (loss->source != KTRACE_READ_KERNEL)
 		snprintf(who, sizeof(who), "An input");
-	add_note(document, "%s lost %s record%s, first %s into the trace. The counts lack them.",
-		 who, report_count(loss->count).text, report_plural(loss->count),
-		 report_duration(report_elapsed(survey->first, loss->first)).text);
+	report_add_note(document,
+			"%s lost %s record%s, first %s into the trace. The counts lack them.", who,
+			report_count(loss->count).text, report_plural(loss->count),
+			report_duration(analysis_elapsed(totals->first, loss->first)).text);
+	if (loss->capped)
+		report_add_note(document, "A rate cap held back %s of them.",
+				report_count(loss->capped).text);
 }
 
-static void add_losses(json_t *document, const struct report_survey *survey)
+static void add_losses(json_t *document, const struct analysis *totals)
 {
 	json_t *table = json_array();
 	size_t i;
 
 	report_set(document, "losses", table);
-	for (i = 0; i < survey->losses.count; i++) {
-		const struct report_loss *loss = survey->losses.items[i];
+	for (i = 0; i < totals->losses.count; i++) {
+		const struct analysis_loss *loss = totals->losses.items[i];
 
 		if (!loss)
 			continue;
 		report_append(table, loss_json(loss));
 		if (json_array_size(table) <= MAX_LOSS_NOTES)
-			note_loss(document, survey, loss);
+			note_loss(document, totals, loss);
 	}
 	if (json_array_size(table) > MAX_LOSS_NOTES)
-		add_note(document, "%zu more lost records; --format json lists them.",
-			 json_array_size(table) - MAX_LOSS_NOTES);
+		report_add_note(document, "%zu more lost records; --format json lists them.",
+				json_array_size(table) - MAX_LOSS_NOTES);
 }
 
-static void add_unfinished(json_t *document, const struct report_survey *survey,
-			   const struct report_links *links)
+static void add_unfinished(json_t *document, const struct analysis *totals,
+			   const struct analysis_links *links)
 {
 	unsigned int i;
 
 	for (i = 0; i < links->nr_oldest; i++) {
-		const struct report_unfinished *open = &links->oldest[i];
-		json_t *row = report_name_json(open->name, survey->question);
-		__u64 age = report_elapsed(open->began, survey->last);
+		const struct analysis_unfinished *open = &links->oldest[i];
+		json_t *row = report_name_json(open->name, &totals->config);
+		__u64 age = analysis_elapsed(open->began, totals->last);
 
 		report_set_number(row, "number", open->number);
 		report_set_number(row, "ts", open->began);
@@ -83,7 +89,7 @@ static void add_unfinished(json_t *document, const struct report_survey *survey,
 		report_set(row, "last", report_text(open->last.type->name));
 		report_set_number(row, "tid", (__u32)open->last.thread_key);
 		report_append(json_object_get(document, "unfinished"), row);
-		add_note(
+		report_add_note(
 			document,
 			"The %s %s:%s was unfinished after %s, when the trace ended. It had reached %s, on thread %u.",
 			report_ordinal(open->number).text, open->name->type->category,
@@ -95,101 +101,183 @@ static void add_unfinished(json_t *document, const struct report_survey *survey,
 static void note_count(json_t *document, __u64 count, const char *noun, const char *what)
 {
 	if (count)
-		add_note(document, "%s %s%s %s.", report_count(count).text, noun,
-			 report_plural(count), what);
+		report_add_note(document, "%s %s%s %s.", report_count(count).text, noun,
+				report_plural(count), what);
 }
 
-static void note_links(json_t *document, const struct report_survey *survey,
-		       const struct report_links *links)
+static void note_links(json_t *document, const struct analysis *totals,
+		       const struct analysis_links *links)
 {
-	const char *noun = links->kind == REPORT_FLOW ? "flow" : "request";
+	const char *noun = links->kind == ANALYSIS_FLOW ? "flow" : "request";
 
-	add_unfinished(document, survey, links);
+	add_unfinished(document, totals, links);
 	note_count(document, links->restarted, noun,
-		   links->kind == REPORT_FLOW ?
+		   links->kind == ANALYSIS_FLOW ?
 			   "had no end before the same ID began again" :
 			   "had no end before the same key began again; is --key unique?");
+	note_count(document, links->cut, noun, "had no end before a break in the trace");
 	note_count(document, links->unbegun, noun, "ended with no begin in the trace");
 	note_count(document, links->forgotten, noun,
 		   "stayed open among too many, and went unfollowed");
 }
 
-static void note_spans(json_t *document, const struct report_survey *survey)
+/* A request that hangs is missing from every table, and may be the one that matters. */
+static void note_open_disk_request(json_t *document, const struct analysis *totals)
+{
+	const struct analysis_open_request *open = analysis_disks_oldest(totals->disks);
+
+	if (open->name && open->name->begun)
+		report_add_note(
+			document,
+			"The oldest disk request in flight when the trace ended was the %s %s, of sector %llu. It had taken %s, and reached %s.",
+			report_ordinal(open->number).text, open->name->type->name, open->sector,
+			report_duration(analysis_elapsed(open->began, totals->last)).text,
+			open->last->name);
+}
+
+static void note_spans(json_t *document, const struct analysis *totals)
 {
 	__u64 unfinished = 0, unbegun = 0;
 	size_t i;
 
-	for (i = 0; i < survey->names.by_index.count; i++) {
-		const struct report_name *name = survey->names.by_index.items[i];
+	for (i = 0; i < totals->names.all.count; i++) {
+		const struct analysis_name *name = totals->names.all.items[i];
 
-		if (name && name->kind < REPORT_FLOW) {
-			unfinished += report_name_unfinished(name);
+		if (name->kind < ANALYSIS_FLOW) {
+			unfinished += analysis_name_unfinished(name);
 			unbegun += name->unbegun;
 		}
 	}
 	note_count(document, unfinished, "span", "had no end in the trace, and went untimed");
 	note_count(document, unbegun, "span", "had no begin in the trace, and went untimed");
-	note_count(document, survey->walk.spans.forgotten, "span",
+	note_count(document, totals->spans.forgotten, "span",
 		   "stayed open among too many, and lost track of their children");
 }
 
 static void note_missing(json_t *document, const char *event, const char *consequence)
 {
 	report_append(json_object_get(document, "not_recorded"), json_string(event));
-	add_note(document, "The trace has no %s events, so %s.", event, consequence);
+	report_add_note(document, "The trace has no %s events, so %s.", event, consequence);
 }
 
-static void note_kvm(json_t *document, const struct report_kernel *kernel)
+/* An event that was switched on and never came is not missing. */
+static bool was_enabled(struct ktrace_reader *reader, const char *event)
 {
-	if (!report_kernel_has(kernel, REPORT_ENTRY))
+	const struct ktrace_read_note *note;
+	size_t i;
+
+	for (i = 0; (note = ktrace_reader_note(reader, i)); i++) {
+		if (note->kind == KTRACE_READ_NOTE_ENABLED && !strcmp(note->text, event))
+			return true;
+	}
+	return false;
+}
+
+static void note_kvm(json_t *document, const struct analysis_kernel *kernel,
+		     struct ktrace_reader *reader)
+{
+	if (!analysis_kernel_has(kernel, ANALYSIS_ENTRY))
 		note_missing(document, "kvm:kvm_entry", "time in guests is unattributed");
-	if (!report_kernel_has(kernel, REPORT_EXIT))
+	if (!analysis_kernel_has(kernel, ANALYSIS_EXIT))
 		note_missing(document, "kvm:kvm_exit", "time in guests is unattributed");
-	if (!report_kernel_has(kernel, REPORT_USER_EXIT))
+	if (!analysis_kernel_has(kernel, ANALYSIS_USER_EXIT) &&
+	    !was_enabled(reader, "kvm:kvm_userspace_exit"))
 		note_missing(document, "kvm:kvm_userspace_exit",
-			     "any time in the VMM counts as KVM's");
-	if (!report_kernel_has(kernel, REPORT_PIO) && !report_kernel_has(kernel, REPORT_MMIO))
+			     "either no exit reached the VMM, or the time there counts as KVM's");
+	if (!analysis_kernel_has(kernel, ANALYSIS_PIO) &&
+	    !analysis_kernel_has(kernel, ANALYSIS_MMIO) && !was_enabled(reader, "kvm:kvm_pio"))
 		note_missing(document, "kvm:kvm_pio", "exits are not told by port or address");
 }
 
-static void note_kernel(json_t *document, const struct report_survey *survey)
+static void note_kernel(json_t *document, const struct analysis *totals,
+			struct ktrace_reader *reader)
 {
-	const struct report_kernel *kernel = &survey->walk.kernel;
-	bool has_vcpus = survey->walk.threads.vcpus.count;
+	const struct analysis_kernel *kernel = &totals->kernel;
+	bool has_vcpus = totals->threads.vcpus.count;
 
 	if (has_vcpus)
-		note_kvm(document, kernel);
-	else
+		note_kvm(document, kernel, reader);
+	else if (!analysis_kernel_has(kernel, ANALYSIS_EXIT) &&
+		 !was_enabled(reader, "kvm:kvm_exit"))
 		note_missing(document, "kvm", "nothing is known of vCPUs or exits");
-	if (!report_kernel_has(kernel, REPORT_SWITCH))
+	if (!analysis_kernel_has(kernel, ANALYSIS_SWITCH))
 		note_missing(document, "sched:sched_switch",
 			     "running, waiting for a CPU and sleeping are not told apart");
-	else if (!report_kernel_has(kernel, REPORT_WAKE))
+	else if (!analysis_kernel_has(kernel, ANALYSIS_WAKE))
 		note_missing(document, "sched:sched_waking",
 			     "the wait for a CPU after a sleep counts as sleep");
-	if (!report_kernel_has(kernel, REPORT_SWITCH))
-		add_note(document, "'ktrace record --vm' records the kernel's events as well.");
-	if (report_survey_goes_blind(survey))
-		add_note(
+	if (!analysis_kernel_has(kernel, ANALYSIS_SWITCH))
+		report_add_note(document,
+				"'ktrace record --vm' records the kernel's events as well.");
+	if (analysis_threads_are_blind(&totals->threads, totals->last))
+		report_add_note(
 			document,
 			"The kernel's events end %s before the trace does. That time is unattributed.",
-			report_duration(survey->last - survey->last_kernel).text);
+			report_duration(totals->last - totals->threads.last_kernel).text);
 }
 
-void report_add_caveats(json_t *document, const struct report_survey *survey)
+static void add_breaks(json_t *document, const struct analysis *totals)
+{
+	static const char *const breaks[ANALYSIS_NR_BREAKS][2] = {
+		{ "window", "between trigger windows" },
+		{ "part", "where a part of the recording is missing" },
+		{ "run", "between separate recordings, whose figures are pooled here" },
+		{ "boot", "between separate boots or machines, whose figures are pooled here" },
+		{ "suspend", "where the machine was suspended" },
+	};
+	json_t *counts = json_object();
+	size_t i;
+
+	report_set(document, "breaks", counts);
+	for (i = 0; i < ANALYSIS_NR_BREAKS; i++) {
+		__u32 count = totals->breaks[i];
+
+		if (!count)
+			continue;
+		report_set_number(counts, breaks[i][0], count);
+		report_add_note(document, "The trace has %s break%s %s.", report_count(count).text,
+				report_plural(count), breaks[i][1]);
+	}
+}
+
+/* A program that is missing has come as a warning already, and so is among the notes. */
+static void add_own_notes(json_t *document, const struct analysis *totals,
+			  struct ktrace_reader *reader)
+{
+	bool is_whole = !totals->breaks[KTRACE_READ_BREAK_PART - KTRACE_READ_BREAK_WINDOW];
+	json_t *about = cli_need(json_array());
+	const struct ktrace_read_note *note;
+	size_t i;
+
+	report_set(document, "about", about);
+	for (i = 0; (note = ktrace_reader_note(reader, i)); i++) {
+		if (note->kind == KTRACE_READ_NOTE_INFO)
+			report_append(about, report_text(note->text));
+		else if (note->kind == KTRACE_READ_NOTE_MISSING)
+			is_whole = false;
+	}
+	report_set(document, "parts_missing", json_boolean(!is_whole));
+}
+
+void report_add_caveats(json_t *document, const struct analysis *totals,
+			struct ktrace_reader *reader, size_t nr_slowest)
 {
 	report_set(document, "unfinished", json_array());
 	report_set(document, "not_recorded", json_array());
-	add_losses(document, survey);
-	note_links(document, survey, &survey->pairs.links);
-	note_links(document, survey, &survey->flows);
-	note_spans(document, survey);
-	note_count(document, survey->restamped, "event",
+	add_losses(document, totals);
+	add_breaks(document, totals);
+	add_own_notes(document, totals, reader);
+	note_links(document, totals, &totals->pairs.links);
+	note_links(document, totals, &totals->flows);
+	if (totals->disks)
+		note_open_disk_request(document, totals);
+	note_spans(document, totals);
+	note_count(document, totals->restamped, "event",
 		   "came out of order, and took a later time");
-	note_count(document, survey->exits.unlisted, "exit", "found no room in the tables");
-	if (survey->question->slowest && !survey->slowest.count)
-		add_note(
+	note_count(document, totals->exits.unlisted, "exit", "found no room in the tables");
+	if (totals->config.slowest && !nr_slowest)
+		report_add_note(
 			document,
 			"No request both began and ended. Requests are flows, spans, or pairs of events: see --from, --to and --key.");
-	note_kernel(document, survey);
+	note_kernel(document, totals, reader);
 }

@@ -3,8 +3,8 @@
 #ifndef KTRACE_REPORT_DOCUMENT_H
 #define KTRACE_REPORT_DOCUMENT_H
 
-#include "inquiry.h"
-#include "values.h"
+#include "slowest_pass.h"
+#include "cli/values.h"
 
 struct report_detail {
 	size_t rows; /* in each table; 0 for all */
@@ -12,27 +12,41 @@ struct report_detail {
 };
 
 /* tables.c */
-void report_add_tables(json_t *document, struct report_survey *survey,
+void report_add_tables(json_t *document, struct analysis *totals,
 		       const struct report_detail *detail);
-const char *report_kind_name(enum report_kind kind);
+const char *report_kind_name(const struct analysis_name *name);
 /* The category and name of what @name counts, and for a pair its events. */
-json_t *report_name_json(const struct report_name *name, const struct report_question *question);
+json_t *report_name_json(const struct analysis_name *name, const struct analysis_config *question);
+
+/* rows.c */
+void report_put_latency(json_t *row, struct analysis_latency *latency,
+			const struct report_detail *detail);
+/* How many of @count rows the table @key may hold. It notes how many that leaves out. */
+size_t report_count_shown(json_t *document, const char *key, size_t count,
+			  const struct report_detail *detail);
+/* A value as a string, in the form that ktrace-dump gives it. */
+json_t *report_value_text(__u32 type, const struct ktrace_read_value *value);
 
 /* caveats.c: what was lost, unfinished or not recorded. Adds to the document's "notes". */
-void report_add_caveats(json_t *document, const struct report_survey *survey);
+void report_add_caveats(json_t *document, const struct analysis *totals,
+			struct ktrace_reader *reader, size_t nr_slowest);
+CLI_PRINTF(2) void report_add_note(json_t *document, const char *format, ...);
+
+/* question.c: returns 0, or EXIT_FAILURE after a message if an option names what the trace lacks. */
+int report_choose_requests(struct analysis *totals);
 
 /* slowest.c */
-json_t *report_slowest_json(const struct report_inquiry *inquiry);
+json_t *report_slowest_json(const struct report_slowest_pass *pass);
 
-/* verdict.c: sentences about one of the slowest. */
-json_t *report_headline(const json_t *request);
-json_t *report_verdict(const json_t *request);
+/* verdict.c: sentences about one of the slowest. @is_found says that it is a follower's. */
+json_t *report_headline(const json_t *request, bool is_found);
+json_t *report_verdict(const json_t *request, bool is_found);
 
 /* pictures.c */
-json_t *report_histogram_json(struct report_latency *latency);
-json_t *report_flame_json(const struct report_stacks *stacks);
+json_t *report_histogram_json(struct analysis_latency *latency);
+json_t *report_flame_json(const struct analysis_stacks *stacks);
 
-/* text.c and page.c */
+/* plain.c and page.c */
 void report_write_text(FILE *out, const json_t *document);
 void report_write_page(FILE *out, const json_t *document);
 

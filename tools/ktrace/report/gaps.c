@@ -11,7 +11,7 @@ void report_gaps_edge(struct report_gaps *gaps, const struct report_note *note, 
 	struct report_gap *open = &gaps->open, *largest = &gaps->largest;
 
 	if (open->before.count && was_silent) {
-		open->duration = report_elapsed(report_notes_last(&open->before)->ts, note->ts);
+		open->duration = analysis_elapsed(report_notes_last(&open->before)->ts, note->ts);
 		if (open->duration > largest->duration || !largest->before.count)
 			*largest = *open;
 	}

@@ -3,7 +3,8 @@
 #ifndef KTRACE_REPORT_NOTES_H
 #define KTRACE_REPORT_NOTES_H
 
-#include "base.h"
+#include "analysis/analysis.h"
+#include "cli/cli.h"
 
 struct report_note {
 	__u64 ts;
@@ -15,5 +16,7 @@ struct report_note {
 
 void report_note_take(struct report_note *note, struct ktrace_reader *reader,
 		      const struct ktrace_read_event *event);
+/* Sets only the text. */
+void report_note_args(struct report_note *note, struct analysis_args args);
 
 #endif

@@ -2,16 +2,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "passes.h"
+#include "changes.h"
+#include "first_pass.h"
+#include "read/source.h"
 
 #define MAX_WARNINGS 20
 
 /* The report may be read far from the terminal that showed its warnings. */
-static void keep_warning(void *notes, const char *message)
+static void keep_warning(void *document, const char *message)
 {
+	json_t *warnings = json_object_get(document, "warnings");
+
 	cli_warn("%s", message);
-	if (json_array_size(notes) < MAX_WARNINGS)
-		report_append(notes, report_text(message));
+	if (json_array_size(warnings) < MAX_WARNINGS) {
+		report_append(warnings, report_text(message));
+		report_append(json_object_get(document, "notes"), report_text(message));
+	}
 }
 
 static void drop_warning(void *context, const char *message)
@@ -41,101 +47,191 @@ static bool needs_spool(const struct report_job *job)
 	return job->question.slowest && !repeats;
 }
 
-static int survey_all(struct ktrace_reader *reader, struct report_survey *survey)
+static int follow_all(struct cli_reading *reading, struct report_slowest_pass *pass)
 {
 	const struct ktrace_read_event *event;
-	struct cli_progress progress = { 0 };
-	int result;
 
-	while ((result = ktrace_reader_next(reader, &event)) > 0) {
-		cli_progress_step(&progress, reader);
-		report_survey_event(survey, event);
+	while ((event = cli_reading_next(reading))) {
+		if (!report_slowest_pass_event(pass, reading->reader, event))
+			break;
 	}
-	cli_progress_end(&progress);
-	return result ? cli_error("%s", ktrace_reader_error(reader)) : 0;
+	return reading->status ?: report_slowest_pass_finish(pass);
 }
 
-static int inquire(struct ktrace_reader *reader, struct report_inquiry *inquiry)
-{
-	const struct ktrace_read_event *event;
-	struct cli_progress progress = { 0 };
-	int result;
-
-	while ((result = ktrace_reader_next(reader, &event)) > 0 &&
-	       report_inquiry_event(inquiry, reader, event))
-		cli_progress_step(&progress, reader);
-	cli_progress_end(&progress);
-	if (result < 0)
-		return cli_error("%s", ktrace_reader_error(reader));
-	return report_inquiry_finish(inquiry);
-}
-
-/* The first pass's reader stays open, as the survey points to its types. */
-static int add_slowest(const struct report_job *job, struct report_survey *survey, json_t *document)
+/* The first pass's reader stays open, as the totals point to its types. */
+static int add_slowest(const struct report_job *job, struct analysis *totals,
+		       const struct ktrace_array *slowest, json_t *document)
 {
 	struct cli_reading again = job->reading;
-	struct report_inquiry inquiry;
-	int status;
+	struct report_slowest_pass pass;
+	int status = 0;
 
-	report_survey_shrink(survey);
 	again.reader = NULL;
 	again.options.warn = drop_warning;
-	report_inquiry_init(&inquiry, survey, job->detail.has_pictures);
-	status = cli_reading_open(&again, job->nr_paths, job->paths) ?:
-			 inquire(again.reader, &inquiry);
+	report_slowest_pass_init(&pass, totals, slowest, job->detail.has_pictures);
+	if (pass.followers.count || pass.nr_timelines)
+		status = cli_reading_open(&again, job->nr_paths, job->paths) ?:
+				 follow_all(&again, &pass);
 	if (!status)
-		report_set(document, "slowest", report_slowest_json(&inquiry));
-	report_inquiry_clear(&inquiry);
+		report_set(document, "slowest", report_slowest_json(&pass));
+	report_slowest_pass_clear(&pass);
 	ktrace_reader_free(again.reader);
 	return status;
 }
 
-static int refuse_empty(const struct report_job *job)
+/* A page is looked at far from the terminal, so it is made even to say that there is nothing. */
+static int refuse_empty(const struct report_job *job, json_t *document)
 {
-	const struct ktrace_read_options *options = &job->reading.options;
+	char *message;
+	int status = 0;
 
-	if (options->nr_pids || options->rules || options->since || options->until)
-		return cli_error("no events match");
-	if (!job->nr_paths)
-		return cli_error("no live events; give a file, or ask 'ktrace status' why");
-	if (job->nr_paths > 1)
-		return cli_error("the traces hold no events");
-	return cli_error("%s: the trace holds no events", job->paths[0]);
-}
-
-/* @asked is the job as the user gave it, and @job may be the reading of its copy. */
-static int analyse(const struct report_job *job, const struct report_job *asked, json_t *document)
-{
-	struct report_survey survey;
-	int status;
-
-	report_survey_init(&survey, &job->question);
-	status = survey_all(job->reading.reader, &survey);
-	if (!status && !survey.walk.ordinal)
-		status = refuse_empty(asked);
-	status = status ?: report_survey_finish(&survey);
-	if (!status) {
-		report_add_tables(document, &survey, &job->detail);
-		report_add_caveats(document, &survey);
-		report_set(document, "slowest", json_array());
-	}
-	if (!status && survey.slowest.count)
-		status = add_slowest(job, &survey, document);
-	report_survey_clear(&survey);
+	if (cli_reading_is_filtered(&job->reading))
+		message = cli_format("no events match");
+	else if (!job->nr_paths)
+		message = cli_format("no live events; give a file, or ask 'ktrace status' why");
+	else if (job->nr_paths > 1)
+		message = cli_format("the traces hold no events");
+	else
+		message = cli_format("%s: the trace holds no events", job->paths[0]);
+	if (job->detail.has_pictures)
+		keep_warning(document, message);
+	else
+		status = cli_error("%s", message);
+	free(message);
 	return status;
 }
 
-static int analyse_copy(const struct report_job *job, json_t *document)
+/* Unasked, only a follower's requests are kept, and the report leads with one. */
+static void pick_slowest(const struct report_first_pass *pass, struct ktrace_array *slowest)
 {
-	struct report_job copy = { .question = job->question, .detail = job->detail };
-	int fd = report_spool(job->reading.reader), status;
-	char name[32], *path = name;
+	const struct report_job *job = pass->job;
+	size_t i;
 
+	analysis_picks_slowest(&pass->totals->names, job->question.slowest ?: !job->has_slowest,
+			       slowest);
+	for (i = 0; i < slowest->count; i++) {
+		struct analysis_request *request = slowest->items[i];
+
+		request->instance = report_vms_label(&pass->vms, request);
+	}
+}
+
+static json_t *paths_json(int count, char *const *paths)
+{
+	json_t *list = cli_need(json_array());
+	int i;
+
+	for (i = 0; i < count; i++)
+		report_append(list, report_text(paths[i]));
+	return list;
+}
+
+static void keep_baseline_warning(void *document, const char *message)
+{
+	cli_warn("--baseline: %s", message);
+	if (json_array_size(json_object_get(document, "notes")) < MAX_WARNINGS)
+		report_add_note(document, "In the baseline, %s", message);
+}
+
+static void describe_baseline(json_t *document, const struct report_job *job,
+			      const struct analysis *totals)
+{
+	json_t *baseline = cli_need(json_object());
+
+	report_set(baseline, "inputs", paths_json(job->nr_baselines, job->baselines));
+	report_set_number(baseline, "events", analysis_nr_events(totals));
+	report_set_number(baseline, "lost", totals->lost);
+	report_set_number(baseline, "duration", analysis_elapsed(totals->first, totals->last));
+	report_set(document, "baseline", baseline);
+	if (totals->lost)
+		report_add_note(document, "The baseline lost %s record%s. Its counts lack them.",
+				report_count(totals->lost).text, report_plural(totals->lost));
+}
+
+/* The baseline is read with the same options, and is asked the same question. */
+static int read_baseline(const struct report_job *asked, json_t *document,
+			 struct report_summary *summary)
+{
+	struct report_first_pass pass = { 0 };
+	struct report_job job = *asked;
+	int status;
+
+	job.by = NULL;
+	job.detail.has_pictures = false;
+	job.question.slowest = 0;
+	job.reading.options.warn = keep_baseline_warning;
+	status = cli_reading_open(&job.reading, job.nr_baselines, job.baselines);
+	status = status ?: report_first_pass_run(&pass, &job);
+	if (!status && report_first_pass_is_empty(&pass))
+		status = cli_error("--baseline: %s: %s", job.baselines[0],
+				   cli_reading_is_filtered(&job.reading) ?
+					   "no events match" :
+					   "the trace holds no events");
+	if (!status) {
+		analysis_choose_requests(pass.totals);
+		report_summary_finish(&pass.summary, pass.totals);
+		describe_baseline(document, &job, pass.totals);
+		*summary = pass.summary;
+		pass.summary = (struct report_summary){ 0 };
+	}
+	report_first_pass_clear(&pass);
+	job.reading.pids = job.reading.rules = (struct ktrace_buffer){ 0 };
+	cli_reading_close(&job.reading);
+	return status;
+}
+
+/* @asked is the job as the user gave it, and @job may be the reading of its copy. */
+static int analyse(struct report_job *job, const struct report_job *asked, json_t *document)
+{
+	struct ktrace_array slowest = { 0 };
+	struct report_first_pass pass;
+	int status = report_first_pass_run(&pass, job);
+
+	report_set(document, "damaged",
+		   json_boolean(ktrace_reader_is_damaged(asked->reading.reader)));
+	if (!status && report_first_pass_is_empty(&pass))
+		status = refuse_empty(asked, document);
+	status = status ?: report_choose_requests(pass.totals);
+	status = status ?: report_first_pass_tables(&pass, document);
+	if (!status && job->nr_baselines) {
+		report_summary_finish(&pass.summary, pass.totals);
+		report_add_changes(document, &asked->baseline, &pass.summary, &job->detail);
+	}
+	if (!status) {
+		pick_slowest(&pass, &slowest);
+		report_add_caveats(document, pass.totals, asked->reading.reader, slowest.count);
+		report_set(document, "slowest", json_array());
+	}
+	if (slowest.count)
+		status = add_slowest(job, pass.totals, &slowest, document);
+	ktrace_array_clear(&slowest, NULL);
+	report_first_pass_clear(&pass);
+	return status;
+}
+
+/* A VM and values are chosen from the copy, so that their background is there for both passes. */
+static int analyse_copy(struct report_job *job, json_t *document)
+{
+	const struct ktrace_read_options asked = job->reading.options;
+	struct ktrace_read_options *options = &job->reading.options;
+	struct report_job copy = *job;
+	char name[32], *path = name;
+	int fd, status;
+
+	options->instance = options->where = NULL;
+	options->nr_pids = 0;
+	status = cli_reading_open(&job->reading, job->nr_paths, job->paths);
+	*options = asked;
+	fd = status ? -1 : report_spool(&job->reading);
 	if (fd < 0)
 		return EXIT_FAILURE;
 	snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
 	copy.nr_paths = 1;
 	copy.paths = &path;
+	copy.reading = (struct cli_reading){ .options = asked };
+	options = &copy.reading.options;
+	options->rules = NULL;
+	options->since = options->until = options->min_duration = 0;
 	status = cli_reading_open(&copy.reading, 1, &path) ?: analyse(&copy, job, document);
 	cli_reading_close(&copy.reading);
 	close(fd);
@@ -144,16 +240,22 @@ static int analyse_copy(const struct report_job *job, json_t *document)
 
 int report_run(struct report_job *job, json_t *document)
 {
-	json_t *inputs = json_array(), *notes = json_array();
-	int i;
+	int status;
 
-	for (i = 0; i < job->nr_paths; i++)
-		report_append(inputs, report_text(job->paths[i]));
-	report_set(document, "inputs", inputs);
-	report_set(document, "notes", notes);
+	report_set(document, "inputs", paths_json(job->nr_paths, job->paths));
+	report_set(document, "notes", json_array());
+	report_set(document, "warnings", json_array());
+	job->reading.options.flags |= KTRACE_READ_BACKGROUND;
 	job->reading.options.warn = keep_warning;
-	job->reading.options.context = notes;
-	if (cli_reading_open(&job->reading, job->nr_paths, job->paths))
+	job->reading.options.context = document;
+	if (job->nr_baselines && read_baseline(job, document, &job->baseline))
 		return EXIT_FAILURE;
-	return needs_spool(job) ? analyse_copy(job, document) : analyse(job, job, document);
+	if (needs_spool(job))
+		status = analyse_copy(job, document);
+	else if (cli_reading_open(&job->reading, job->nr_paths, job->paths))
+		status = EXIT_FAILURE;
+	else
+		status = analyse(job, job, document);
+	report_summary_clear(&job->baseline);
+	return status;
 }

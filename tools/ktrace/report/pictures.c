@@ -2,8 +2,7 @@
 /* The data of the page's histograms and flame graph. */
 #include "document.h"
 
-/* A frame narrower than this part of the whole is left out, and so the page stays small. */
-#define FLAME_RESOLUTION 5000
+/* The widest frames are kept, and so the page stays small. As many more may be kept for their names. */
 #define MAX_FLAME_FRAMES 20000
 
 /* Four bins to each power of two: the least value of the bin that @ns is in. */
@@ -26,11 +25,11 @@ static void add_to_bin(void *context, __u64 ns, __u64 count)
 		report_append(bins, json_pack("[II]", floor, (json_int_t)count));
 }
 
-json_t *report_histogram_json(struct report_latency *latency)
+json_t *report_histogram_json(struct analysis_latency *latency)
 {
 	json_t *bins = cli_need(json_array());
 
-	report_latency_visit(latency, add_to_bin, bins);
+	analysis_latency_visit(latency, add_to_bin, bins);
 	return bins;
 }
 
@@ -43,27 +42,55 @@ static size_t count_wide(const __u64 *totals, size_t count, __u64 least)
 	return wide;
 }
 
+/* Keeps the widest frame of each name, and its callers, so that a search finds the name. */
+static void keep_each_name(const struct analysis_stacks *stacks, const __u64 *totals, bool *is_kept)
+{
+	size_t room = MAX_FLAME_FRAMES, i;
+	struct ktrace_array widest = { 0 };
+	const struct analysis_frame *frame;
+
+	for (i = 1; i < stacks->count; i++) {
+		frame = ktrace_array_get(&widest, stacks->frames[i].name->index);
+		if (totals[i] > (frame ? totals[frame->index] : 0))
+			analysis_array_set(&widest, stacks->frames[i].name->index,
+					   &stacks->frames[i]);
+	}
+	for (i = 0; i < widest.count && room; i++) {
+		for (frame = widest.items[i]; frame && !is_kept[frame->index];
+		     frame = frame->parent) {
+			is_kept[frame->index] = true;
+			room -= !!room;
+		}
+	}
+	ktrace_array_clear(&widest, NULL);
+}
+
 /* Rows of [parent's row, name, total, self, count], each after its parent. The first is the root. */
-json_t *report_flame_json(const struct report_stacks *stacks)
+json_t *report_flame_json(const struct analysis_stacks *stacks)
 {
 	__u64 *totals = cli_need(calloc(stacks->count, sizeof(*totals)));
 	__u32 *rows = cli_need(calloc(stacks->count, sizeof(*rows)));
+	bool *is_kept = cli_need(calloc(stacks->count, sizeof(*is_kept)));
 	json_t *frames = cli_need(json_array());
-	__u64 least;
+	__u64 least = 1, omitted = 0;
 	__u32 i;
 
 	for (i = stacks->count - 1; i; i--) {
 		totals[i] += stacks->frames[i].self;
 		totals[stacks->frames[i].parent->index] += totals[i];
 	}
-	least = totals[0] / FLAME_RESOLUTION + 1;
 	while (count_wide(totals, stacks->count, least) > MAX_FLAME_FRAMES)
 		least *= 2;
+	for (i = 0; i < stacks->count; i++)
+		is_kept[i] = totals[i] >= least;
+	keep_each_name(stacks, totals, is_kept);
 	for (i = 0; i < stacks->count; i++) {
-		const struct report_frame *frame = &stacks->frames[i];
+		const struct analysis_frame *frame = &stacks->frames[i];
 
-		if (totals[i] < least)
+		if (!is_kept[i]) {
+			omitted += !!totals[i];
 			continue;
+		}
 		rows[i] = json_array_size(frames);
 		report_append(frames,
 			      json_pack("[ioooo]", i ? (int)rows[frame->parent->index] : -1,
@@ -71,7 +98,9 @@ json_t *report_flame_json(const struct report_stacks *stacks)
 					cli_json_count(totals[i]), cli_json_count(frame->self),
 					cli_json_count(frame->count)));
 	}
+	free(is_kept);
 	free(rows);
 	free(totals);
-	return json_pack("{so sb}", "frames", frames, "cut", stacks->is_cut);
+	return json_pack("{so sb so}", "frames", frames, "cut", stacks->is_cut, "omitted",
+			 cli_json_count(omitted));
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* ktrace report: its options, and where its output goes. */
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "passes.h"
 
 #define DEFAULT_PAGE "ktrace-report.html"
+#define MAX_SLOWEST 1000
 
 enum format {
 	FORMAT_TEXT,
@@ -22,8 +23,9 @@ struct command {
 	struct report_job job;
 	enum format format;
 	const char *output;
+	bool force;
+	bool has_format;
 	bool has_rows;
-	bool has_slowest;
 };
 
 static bool names_page(const char *path)
@@ -33,25 +35,25 @@ static bool names_page(const char *path)
 	return dot && (!strcmp(dot, ".html") || !strcmp(dot, ".htm"));
 }
 
-static void add_key(struct report_pairing *pairing, const char *key)
+static void add_key(struct analysis_pairing *pairing, const char *key)
 {
-	if (pairing->nr_keys == REPORT_MAX_KEYS)
-		cli_usage_error("--key is given more than %d times", REPORT_MAX_KEYS);
+	if (pairing->nr_keys == ANALYSIS_MAX_KEYS)
+		cli_usage_error("--key is given more than %d times", ANALYSIS_MAX_KEYS);
 	pairing->keys[pairing->nr_keys++] = key;
 }
 
 static void take_option(struct command *command, int option, char **argv)
 {
 	static const char *const formats[] = { "text", "json", "html", NULL };
-	struct report_question *question = &command->job.question;
+	struct analysis_config *question = &command->job.question;
 
 	switch (option) {
 	case 'n':
-		question->slowest = cli_parse_number("--slowest", optarg, 0, REPORT_MAX_SLOWEST);
-		command->has_slowest = true;
+		question->slowest = cli_parse_number("--slowest", optarg, 0, MAX_SLOWEST);
+		command->job.has_slowest = true;
 		break;
 	case 'r':
-		question->request = optarg;
+		question->request_name = optarg;
 		break;
 	case 'F':
 		question->pairing.from = optarg;
@@ -62,12 +64,24 @@ static void take_option(struct command *command, int option, char **argv)
 	case 'K':
 		add_key(&question->pairing, optarg);
 		break;
+	case 'b':
+		if (command->job.by || !*optarg)
+			cli_usage_error("--by takes the name of one field");
+		command->job.by = optarg;
+		break;
+	case 'B':
+		if (command->job.nr_baselines == REPORT_MAX_BASELINES)
+			cli_usage_error("--baseline is given more than %d times",
+					REPORT_MAX_BASELINES);
+		command->job.baselines[command->job.nr_baselines++] = optarg;
+		break;
 	case 't':
 		command->job.detail.rows = cli_parse_number("--top", optarg, 0, UINT32_MAX);
 		command->has_rows = true;
 		break;
 	case 'f':
 		command->format = cli_parse_choice("--format", optarg, formats);
+		command->has_format = true;
 		break;
 	case 'H':
 		command->format = FORMAT_HTML;
@@ -77,6 +91,9 @@ static void take_option(struct command *command, int option, char **argv)
 	case 'o':
 		command->output = optarg;
 		break;
+	case 'W':
+		command->force = true;
+		break;
 	default:
 		cli_reading_option(&command->job.reading, option, optarg);
 	}
@@ -84,33 +101,28 @@ static void take_option(struct command *command, int option, char **argv)
 
 static void settle_question(struct command *command)
 {
-	struct report_question *question = &command->job.question;
-	const struct report_pairing *pairing = &question->pairing;
+	struct analysis_config *question = &command->job.question;
+	const struct analysis_pairing *pairing = &question->pairing;
 
 	if (!pairing->from != !pairing->to)
 		cli_usage_error("--from and --to go together");
 	if (pairing->nr_keys && !pairing->from)
 		cli_usage_error("--key needs --from and --to");
-	if (pairing->from && question->request)
+	if (pairing->from && question->request_name)
 		cli_usage_error("--request and --from both say what a request is; give one");
-	if (!command->has_slowest)
+	if (!command->job.has_slowest)
 		question->slowest = defaults[command->format].slowest ?:
-					    (pairing->from || question->request);
+					    (pairing->from || question->request_name);
 }
 
-static void check_output(const struct command *command)
+static void check_baseline(const struct command *command)
 {
-	struct stat output, input;
-	int i;
+	const struct report_job *job = &command->job;
 
-	if (!command->output || stat(command->output, &output))
-		return;
-	for (i = 0; i < command->job.nr_paths; i++) {
-		if (!stat(command->job.paths[i], &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			cli_usage_error("%s is an input, and would be overwritten",
-					command->output);
-	}
+	if (job->reading.inputs.nr_guests)
+		cli_usage_error(
+			"--guest-trace would belong to only one of two runs; join each run's files with 'ktrace merge' first");
+	cli_output_refuse_inputs(command->output ?: "-", job->nr_baselines, job->baselines);
 }
 
 static void parse(struct command *command, int argc, char **argv)
@@ -121,10 +133,13 @@ static void parse(struct command *command, int argc, char **argv)
 		{ "from", required_argument, NULL, 'F' },
 		{ "to", required_argument, NULL, 'T' },
 		{ "key", required_argument, NULL, 'K' },
+		{ "by", required_argument, NULL, 'b' },
+		{ "baseline", required_argument, NULL, 'B' },
 		{ "top", required_argument, NULL, 't' },
 		{ "format", required_argument, NULL, 'f' },
 		{ "html", optional_argument, NULL, 'H' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "force", no_argument, NULL, 'W' },
 		CLI_READING_OPTIONS,
 		{ 0 },
 	};
@@ -134,6 +149,8 @@ static void parse(struct command *command, int argc, char **argv)
 		take_option(command, option, argv);
 	command->job.nr_paths = argc - optind;
 	command->job.paths = argv + optind;
+	if (!command->has_format && names_page(command->output))
+		command->format = FORMAT_HTML;
 	command->job.detail.has_pictures = command->format == FORMAT_HTML;
 	if (!command->has_rows)
 		command->job.detail.rows = defaults[command->format].rows;
@@ -142,7 +159,9 @@ static void parse(struct command *command, int argc, char **argv)
 	if (command->output && !strcmp(command->output, "-"))
 		command->output = NULL;
 	settle_question(command);
-	check_output(command);
+	cli_output_refuse_inputs(command->output ?: "-", command->job.nr_paths, command->job.paths);
+	if (command->job.nr_baselines)
+		check_baseline(command);
 }
 
 static void write_document(FILE *out, enum format format, const json_t *document)
@@ -157,18 +176,23 @@ static void write_document(FILE *out, enum format format, const json_t *document
 	}
 }
 
-/* The file is opened last, so a report that fails leaves an older one alone. */
 static int write_file(const struct command *command, const json_t *document)
 {
-	FILE *out = fopen(command->output, "we");
-	bool has_failed;
+	static const struct cli_output_shape shape = { .is_text = true };
+	struct cli_output output;
+	int error;
+	FILE *out;
 
-	if (!out)
-		return cli_error("%s: %m", command->output);
+	if (cli_output_open(&output, command->output, &shape, command->force))
+		return EXIT_FAILURE;
+	out = cli_need(fdopen(dup(output.fd), "w"));
 	write_document(out, command->format, document);
-	has_failed = ferror(out);
-	if (fclose(out) || has_failed)
-		return cli_error("%s: %m", command->output);
+	error = fflush(out) || ferror(out) ? cli_output_fail(&output, -errno) : 0;
+	fclose(out);
+	error = error ?: cli_output_finish(&output);
+	cli_output_close(&output);
+	if (error)
+		return EXIT_FAILURE;
 	if (command->format == FORMAT_HTML)
 		cli_note("wrote %s", command->output);
 	return 0;
@@ -203,13 +227,18 @@ CLI_COMMAND(report) = {
 		"                       default is all flows, or else the outermost spans that repeat\n"
 		"      --from EVENT     requests begin at this event...\n"
 		"      --to EVENT       ...and end at this one,\n"
-		"      --key FIELD      when it has the same value here; without --key, on that thread\n"
+		"      --key FIELD,...  when it has the same values here; without --key, on that thread\n"
+		"      --by FIELD       time spans and requests for each value of a field, such as queue\n"
+		"      --baseline FILE  say what changed since this run; repeat it for the run's other files\n"
 		"      --top N          rows in each table; 0 for all (text: 20)\n"
 		"      --format FORMAT  text, json or html\n"
 		"      --html [X.html]  one self-contained page, with graphs and timelines\n"
-		"  -o, --output FILE    write here, not to the standard output\n" CLI_READING_HELP,
+		"  -o, --output FILE    write here, not to the standard output\n"
+		"      --force          replace FILE, instead of renaming it to FILE.old\n" CLI_READING_HELP,
 	.examples =
 		"  ktrace report --slowest 3 vm.ktrace\n"
+		"  ktrace report --instance shop --by queue host.ktrace\n"
+		"  ktrace report --baseline good.ktrace bad.ktrace\n"
 		"  ktrace report --html vm.html vm.ktrace\n"
 		"  ktrace report --from virtio_blk_handle_read --to virtio_blk_req_complete \\\n"
 		"                --key req qemu.ktrace\n",

@@ -2,12 +2,14 @@
 /* The document's slowest requests: their stages beside the median's, and their largest gaps. */
 #include "document.h"
 
-static json_t *offset_json(__u64 ts, const struct report_request *request)
+#define MAX_SHOWN_STAGES 192
+
+static json_t *offset_json(__u64 ts, const struct analysis_request *request)
 {
-	return json_integer((json_int_t)(ts - request->marks[0].ts));
+	return json_integer((json_int_t)(ts - request->began));
 }
 
-static json_t *note_json(const struct report_note *note, const struct report_request *request)
+static json_t *note_json(const struct report_note *note, const struct analysis_request *request)
 {
 	static const char *const kinds[] = { "instant", "print", "counter", "begin", "end",
 					     "flow",	"flow",	 "flow",    "lost" };
@@ -23,7 +25,7 @@ static json_t *note_json(const struct report_note *note, const struct report_req
 }
 
 static json_t *add_notes(json_t *list, const struct report_notes *notes,
-			 const struct report_request *request)
+			 const struct analysis_request *request)
 {
 	size_t i;
 
@@ -48,7 +50,7 @@ static json_t *label_json(const struct ktrace_read_type *type)
 	return label;
 }
 
-static json_t *gap_json(const struct report_gap *gap, const struct report_request *request)
+static json_t *gap_json(const struct report_gap *gap, const struct analysis_request *request)
 {
 	const struct report_note *from = report_notes_last(&gap->before);
 	json_t *object = json_object(), *inside = add_notes(json_array(), &gap->early, request);
@@ -65,29 +67,34 @@ static json_t *gap_json(const struct report_gap *gap, const struct report_reques
 }
 
 /* A request that is a span has its own name at both ends. */
-static json_t *edge_json(const struct ktrace_read_type *type, const struct report_request *request,
-			 bool is_start)
+static json_t *edge_json(const struct ktrace_read_type *type,
+			 const struct analysis_request *request, bool is_start)
 {
 	__u32 kind = is_start ? KTRACE_READ_BEGIN : KTRACE_READ_END;
 
-	if (request->name->kind < REPORT_FLOW && type->kind == kind &&
+	if (request->name->kind < ANALYSIS_FLOW && type->kind == kind &&
 	    type->name_index == request->name->type->name_index)
 		return json_string(is_start ? "begin" : "end");
 	return report_text(type->name);
 }
 
 static void name_stage(json_t *object, const struct report_stage *stage,
-		       const struct report_request *request)
+		       const struct analysis_request *request)
 {
 	json_t *from, *to;
 
-	if (stage->is_unattributed || stage->is_span) {
-		report_set(object, "name",
-			   report_text(stage->is_unattributed ? "unattributed" : stage->to->name));
+	if (stage->base.name && !stage->is_unattributed) {
+		report_set(object, "name", report_text(stage->base.name));
 		return;
 	}
-	from = edge_json(stage->from, request, true);
-	to = edge_json(stage->to, request, false);
+	if (stage->is_unattributed || stage->is_span) {
+		report_set(object, "name",
+			   report_text(stage->is_unattributed ? "unattributed" :
+								stage->base.to->name));
+		return;
+	}
+	from = edge_json(stage->base.from, request, true);
+	to = edge_json(stage->base.to, request, false);
 	report_set(object, "name",
 		   json_sprintf("%s -> %s", json_string_value(from), json_string_value(to)));
 	report_set(object, "from", from);
@@ -109,26 +116,59 @@ static json_t *aside_json(const struct report_aside *aside)
 	return object;
 }
 
-static json_t *stage_json(const struct report_stage *stage, const struct report_stage *median,
-			  const struct report_request *request)
+static json_t *cause_json(struct analysis_cause cause)
 {
-	const struct report_times *times = &stage->times;
+	const struct analysis_stage *stage = cause.stage;
+	json_t *object = json_object();
+
+	report_set(object, "kind", json_string(analysis_cause_names[cause.kind]));
+	report_set_number(object, "duration", cause.duration);
+	if (analysis_cause_has_thread(cause.kind) && stage->thread.comm)
+		report_set(object, "thread", report_who_json(&stage->thread));
+	if (cause.kind == ANALYSIS_CAUSE_CPU_WAIT && stage->holder.comm)
+		report_set(object, "holder", report_who_json(&stage->holder));
+	if (cause.kind == ANALYSIS_CAUSE_DISK && *stage->device)
+		report_set(object, "device", report_text(stage->device));
+	return object;
+}
+
+static json_t *causes_json(const struct analysis_profile *time)
+{
+	json_t *object = json_object();
+	int kind;
+
+	for (kind = ANALYSIS_CAUSE_UNKNOWN + 1; kind < ANALYSIS_NR_CAUSES; kind++) {
+		if (time->causes[kind])
+			report_set_number(object, analysis_cause_names[kind], time->causes[kind]);
+	}
+	return object;
+}
+
+static json_t *stage_json(const struct report_stage *stage, const struct report_stage *median,
+			  const struct analysis_request *request)
+{
+	const struct analysis_times *times = &stage->times;
 	json_t *object = json_object();
 
 	name_stage(object, stage, request);
-	report_set(object, "offset", offset_json(stage->began, request));
-	report_set_number(object, "duration", stage->duration);
-	report_set(object, "median", median ? cli_json_count(median->duration) : json_null());
+	report_set(object, "offset", offset_json(stage->base.began, request));
+	report_set_number(object, "duration", stage->base.time.duration);
+	report_set(object, "median",
+		   median ? cli_json_count(median->base.time.duration) : json_null());
 	report_set_number(object, "count", stage->count);
-	report_set(object, "thread", report_thread_json(stage->thread));
+	report_set(object, "thread",
+		   stage->thread ? report_thread_json(stage->thread) :
+				   report_who_json(&stage->base.thread));
+	report_set(object, "cause", cause_json(analysis_find_cause(&stage->base, 1, NULL, 0)));
+	report_set(object, "causes", causes_json(&stage->base.time));
 	report_set(object, "where", json_string(report_stage_where(stage)));
-	report_set_times(object, report_state_names, times->states, REPORT_NO_STATE,
-			 stage->duration);
-	if (stage->host->vcpu) {
+	report_set_times(object, analysis_state_names, times->states, ANALYSIS_NO_STATE,
+			 stage->base.time.duration);
+	if (stage->host && stage->host->vcpu) {
 		json_t *vcpu = json_object();
 
-		report_set_times(vcpu, report_layer_names, times->layers, REPORT_NO_LAYER,
-				 stage->duration);
+		report_set_times(vcpu, analysis_layer_names, times->layers, ANALYSIS_NO_LAYER,
+				 stage->base.time.duration);
 		report_set(object, "vcpu", vcpu);
 	}
 	if (stage->span)
@@ -139,74 +179,164 @@ static json_t *stage_json(const struct report_stage *stage, const struct report_
 	return object;
 }
 
-/* The culprit is the stage that most exceeds the median's; in one no slower, the longest stage. */
-static void add_stages(json_t *object, const struct report_follower *follower,
-		       const struct report_follower *median)
+/* A follower's stage says where the request was, which implies its thread's state. */
+static struct report_stage found_stage(const struct analysis_stage *base)
 {
-	bool is_slower = report_request_duration(follower->request) >
-			 report_request_duration(median->request);
-	struct report_stages stages = { 0 }, usual = { 0 };
-	json_t *list = json_array();
+	const __u64 *causes = base->time.causes;
+	struct report_stage stage = { .base = *base, .count = 1, .longest = base->time.duration };
+
+	stage.times.states[ANALYSIS_RUNNING] = causes[ANALYSIS_CAUSE_RUNNING];
+	stage.times.states[ANALYSIS_RUNNABLE] = causes[ANALYSIS_CAUSE_CPU_WAIT];
+	stage.times.states[ANALYSIS_SLEEPING] = causes[ANALYSIS_CAUSE_SLEEPING] +
+						causes[ANALYSIS_CAUSE_STOPPED];
+	return stage;
+}
+
+/* Fills @stages with those of @request, named so that they can be held against @other's. */
+static void get_stages(struct report_stages *stages, const struct report_slowest_pass *pass,
+		       const struct analysis_request *request, const struct analysis_request *other)
+{
+	__u32 i;
+
+	for (i = 0; i < request->nr_stages; i++) {
+		struct report_stage stage = found_stage(&request->stages[i]);
+
+		report_stages_fold(stages, &stage);
+	}
+	if (request->nr_marks)
+		report_stages_align(stages, &report_slowest_pass_find(pass, request)->stages,
+				    &report_slowest_pass_find(pass, other)->stages);
+}
+
+/* The culprit is the stage that most exceeds the median's; in one no slower, the longest stage. */
+static void mark_culprit(struct report_stages *stages, const struct report_stages *usual,
+			 bool is_slower)
+{
 	size_t culprit = 0, i;
 	__u64 most = 0;
 
-	report_stages_align(&stages, &follower->stages, &median->stages);
-	report_stages_align(&usual, &median->stages, &follower->stages);
-	for (i = 0; i < stages.count; i++) {
-		const struct report_stage *stage = &stages.items[i];
-		const struct report_stage *like = report_stages_find(&usual, stage);
-		__u64 excess = report_elapsed(like && is_slower ? like->duration : 0,
-					      stage->duration);
+	for (i = 0; i < stages->count; i++) {
+		const struct report_stage *stage = &stages->items[i];
+		const struct report_stage *like = report_stages_find(usual, stage);
+		__u64 excess = analysis_elapsed(like && is_slower ? like->base.time.duration : 0,
+						stage->base.time.duration);
 
-		report_append(list, stage_json(stage, like, follower->request));
 		if (excess > most) {
 			most = excess;
 			culprit = i;
 		}
 	}
-	report_set(object, "stages", list);
-	report_set_number(object, "culprit", culprit);
-	free(stages.items);
-	free(usual.items);
+	if (stages->items)
+		stages->items[culprit].is_culprit = true;
 }
 
-static json_t *request_json(const struct report_inquiry *inquiry,
-			    const struct report_request *request)
+/* A request that is the only one of its name has no others to be slower than. */
+static void add_cause(json_t *object, const struct analysis_name *name,
+		      const struct report_stages *stages, const struct report_stages *usual)
 {
-	const struct report_follower *follower = report_inquiry_find(inquiry, request);
-	const struct report_follower *median =
-		report_inquiry_find(inquiry, report_picks_median(request->name)) ?: follower;
-	json_t *object = report_name_json(request->name, inquiry->survey->question);
+	struct analysis_stage *bases = cli_need(calloc(stages->count, sizeof(*bases)));
+	struct analysis_profile median = { 0 };
+	struct analysis_cause cause;
+	size_t i;
 
-	report_set(object, "kind", json_string(report_kind_name(request->name->kind)));
+	for (i = 0; i < stages->count; i++)
+		bases[i] = stages->items[i].base;
+	for (i = 0; i < usual->count; i++)
+		analysis_profile_add(&median, &usual->items[i].base.time);
+	cause = analysis_find_cause(bases, stages->count, name->latency.count > 1 ? &median : NULL,
+				    name->least_excess);
+	report_set(object, "cause", cause_json(cause));
+	report_set(object, "ordinary", json_boolean(cause.is_ordinary));
+	free(bases);
+}
+
+static void add_stages(json_t *object, const struct report_slowest_pass *pass,
+		       const struct analysis_request *request,
+		       const struct analysis_request *median)
+{
+	struct report_stages stages = { 0 }, usual = { 0 };
+	json_t *list = json_array();
+	size_t i;
+
+	get_stages(&stages, pass, request, median);
+	get_stages(&usual, pass, median, request);
+	add_cause(object, request->name, &stages, &usual);
+	mark_culprit(&stages, &usual, request->duration > median->duration);
+	report_stages_trim(&stages, MAX_SHOWN_STAGES);
+	report_set(object, "stages", list);
+	for (i = 0; i < stages.count; i++) {
+		const struct report_stage *stage = &stages.items[i];
+
+		report_append(list, stage_json(stage, report_stages_find(&usual, stage), request));
+		if (stage->is_culprit)
+			report_set_number(object, "culprit", i);
+	}
+	report_stages_clear(&stages);
+	report_stages_clear(&usual);
+}
+
+/* A follower's request has no event of its own, so its name and values stand for the first. */
+static struct report_note first_note(const struct analysis_request *request)
+{
+	struct report_note note = { .ts = request->began, .type = request->name->type };
+
+	note.comm = request->stages[0].thread.comm ?: "";
+	note.tid = request->stages[0].thread.tid;
+	report_note_args(&note, request->args);
+	return note;
+}
+
+/* Its place among the slowest of its own name, from 1. */
+static size_t rank_of(const struct ktrace_array *slowest, const struct analysis_request *request)
+{
+	size_t rank = 1, i;
+
+	for (i = 0; slowest->items[i] != request; i++)
+		rank += ((const struct analysis_request *)slowest->items[i])->name == request->name;
+	return rank;
+}
+
+static json_t *request_json(const struct report_slowest_pass *pass,
+			    const struct analysis_request *request)
+{
+	const struct report_follower *follower = report_slowest_pass_find(pass, request);
+	const struct analysis_request *median = analysis_picks_median(request->name) ?: request;
+	json_t *object = report_name_json(request->name, &pass->moment.totals->config);
+	struct report_note first = follower ? follower->first : first_note(request);
+
+	report_set(object, "kind", json_string(report_kind_name(request->name)));
+	report_set(object, "instance", report_text(request->instance));
+	report_set(object, "args",
+		   follower ? json_incref(follower->args) : report_args_json(request->args));
 	report_set_number(object, "number", request->number);
+	report_set_number(object, "rank", rank_of(pass->slowest, request));
+	report_set(object, "found", json_boolean(!follower));
 	report_set_number(object, "of", request->name->begun);
-	report_set_number(object, "ts", request->marks[0].ts);
-	report_set_number(object, "total", report_request_duration(request));
-	report_set_number(object, "median", report_request_duration(median->request));
-	report_set_number(object, "median_number", median->request->number);
-	report_set_number(object, "lost", follower->lost);
-	report_set(object, "first", note_json(&follower->first, request));
-	add_stages(object, follower, median);
-	if (follower->gaps.largest.before.count)
+	report_set_number(object, "ts", request->began);
+	report_set_number(object, "total", request->duration);
+	report_set_number(object, "median", median->duration);
+	report_set_number(object, "median_number", median->number);
+	report_set_number(object, "lost", follower ? follower->lost : 0);
+	report_set(object, "first", note_json(&first, request));
+	add_stages(object, pass, request, median);
+	if (follower && follower->gaps.largest.before.count)
 		report_set(object, "gap", gap_json(&follower->gaps.largest, request));
-	report_set(object, "headline", report_headline(object));
-	report_set(object, "verdict", report_verdict(object));
+	report_set(object, "headline", report_headline(object, !follower));
+	report_set(object, "verdict", report_verdict(object, !follower));
 	return object;
 }
 
-json_t *report_slowest_json(const struct report_inquiry *inquiry)
+json_t *report_slowest_json(const struct report_slowest_pass *pass)
 {
-	const struct ktrace_array *slowest = &inquiry->survey->slowest;
+	const struct ktrace_array *slowest = pass->slowest;
 	json_t *list = json_array();
 	size_t i;
 
 	for (i = 0; i < slowest->count; i++) {
-		json_t *request = request_json(inquiry, slowest->items[i]);
+		json_t *request = request_json(pass, slowest->items[i]);
 
-		if (i < inquiry->nr_timelines)
-			report_set(request, "timeline",
-				   report_timeline_json(&inquiry->timelines[i]));
+		if (i < pass->nr_timelines)
+			report_set(request, "timeline", report_timeline_json(&pass->timelines[i]));
 		report_append(list, request);
 	}
 	return list;

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "passes.h"
+#include "read/file/encoder.h"
 #include "read/source.h"
-#include "read/trace/encoder.h"
-#include "read/trace/writer.h"
+#include "record/writer.h"
 
 /* /tmp is often memory, and a trace may be large. */
 static const char *spool_dir(void)
@@ -23,34 +23,25 @@ static int fail(int error)
 			 spool_dir(), strerror(-error));
 }
 
-static int copy_events(struct ktrace_reader *reader, struct ktrace_writer *writer)
+static int copy_events(struct cli_reading *reading, struct ktrace_writer *writer)
 {
-	struct ktrace_encoder *encoder = cli_need(
-		ktrace_encoder_new(ktrace_writer_sink(writer), ktrace_reader_catalog(reader)));
+	struct ktrace_encoder *encoder = cli_need(ktrace_encoder_new(
+		ktrace_writer_sink(writer), ktrace_reader_catalog(reading->reader)));
 	const struct ktrace_read_event *event;
-	struct cli_progress progress = { 0 };
-	int error = 0, result = 0;
+	int error = 0;
 
-	while (!error && (result = ktrace_reader_next(reader, &event)) > 0) {
-		cli_progress_step(&progress, reader);
+	while (!error && (event = cli_reading_next(reading)))
 		error = ktrace_encoder_append(encoder, event);
-	}
-	cli_progress_end(&progress);
 	error = error ?: ktrace_encoder_flush(encoder) ?: ktrace_writer_end(writer);
 	ktrace_encoder_free(encoder);
-	if (result < 0)
-		return cli_error("%s", ktrace_reader_error(reader));
-	return error ? fail(error) : 0;
+	return reading->status ?: error ? fail(error) : 0;
 }
 
 static int open_unnamed(void)
 {
-	char *path;
-	int fd;
+	char *path = cli_format("%s/ktrace-report.XXXXXX", spool_dir());
+	int fd = mkstemp(path);
 
-	if (asprintf(&path, "%s/ktrace-report.XXXXXX", spool_dir()) < 0)
-		cli_need(NULL);
-	fd = mkstemp(path);
 	if (fd < 0)
 		fail(-errno);
 	else
@@ -59,7 +50,7 @@ static int open_unnamed(void)
 	return fd;
 }
 
-int report_spool(struct ktrace_reader *reader)
+int report_spool(struct cli_reading *reading)
 {
 	const struct ktrace_writer_config config = { .fd = open_unnamed() };
 	struct ktrace_writer *writer;
@@ -71,7 +62,7 @@ int report_spool(struct ktrace_reader *reader)
 	if (error) {
 		fail(error);
 	} else {
-		error = copy_events(reader, writer);
+		error = copy_events(reading, writer);
 		ktrace_writer_free(writer);
 	}
 	if (!error)

@@ -2,82 +2,160 @@
 /* The document's tables: names, vCPUs and exits. */
 #include "document.h"
 
-const char *report_kind_name(enum report_kind kind)
+const char *report_kind_name(const struct analysis_name *name)
 {
 	static const char *const names[] = { "span", "function", "flow", "pair" };
 
-	return names[kind];
+	return name->kind == ANALYSIS_FOUND ? name->found_kind : names[name->kind];
 }
 
-json_t *report_name_json(const struct report_name *name, const struct report_question *question)
+json_t *report_name_json(const struct analysis_name *name, const struct analysis_config *question)
 {
 	json_t *object = report_type_json(name->type);
 
 	if (name->type->source == KTRACE_READ_GUEST)
 		report_set(object, "in_guest", json_true());
-	if (name->kind == REPORT_PAIR)
+	if (name->kind == ANALYSIS_FOUND)
+		report_set(object, "kind", json_string(name->found_kind));
+	if (name->instance)
+		report_set_instance(object, name->instance);
+	if (name->kind == ANALYSIS_PAIR)
 		report_set(object, "to", report_text(question->pairing.to));
 	return object;
 }
 
-static void put_latency(json_t *row, struct report_latency *latency, __u64 total,
-			const struct report_detail *detail)
+/* What a reader of the page can sort a table by. */
+enum column {
+	BY_COUNT,
+	BY_TOTAL,
+	BY_P50,
+	BY_P99,
+	BY_MAX,
+	BY_SELF,
+	BY_UNFINISHED,
+	BY_TO_VMM,
+	NR_COLUMNS,
+};
+
+/* 0 in a column that the row's table does not have. */
+typedef __u64 figure_fn(void *row, enum column column);
+
+static __u64 latency_figure(struct analysis_latency *latency, enum column column)
 {
-	report_set_number(row, "count", latency->count);
-	report_set_number(row, "total", total);
-	report_set_number(row, "min", latency->min);
-	report_set_number(row, "p50", report_latency_percentile(latency, 50));
-	report_set_number(row, "p99", report_latency_percentile(latency, 99));
-	report_set_number(row, "max", latency->max);
-	report_set(row, "exact", json_boolean(!latency->octaves));
-	if (detail->has_pictures)
-		report_set(row, "histogram", report_histogram_json(latency));
+	if (column == BY_P50 || column == BY_P99)
+		return analysis_latency_percentile(latency, column == BY_P50 ? 50 : 99);
+	if (column == BY_COUNT)
+		return latency->count;
+	if (column == BY_TOTAL)
+		return latency->total;
+	return column == BY_MAX ? latency->max : 0;
+}
+
+static __u64 name_figure(void *row, enum column column)
+{
+	struct analysis_name *name = row;
+
+	if (column == BY_TOTAL)
+		return name->total;
+	if (column == BY_SELF)
+		return name->self;
+	if (column == BY_UNFINISHED)
+		return analysis_name_unfinished(name);
+	return latency_figure(&name->latency, column);
+}
+
+static __u64 exit_figure(void *row, enum column column)
+{
+	struct analysis_exit_row *exit = row;
+
+	return column == BY_TO_VMM ? exit->to_vmm : latency_figure(&exit->latency, column);
+}
+
+struct ranked_row {
+	__u64 figure;
+	size_t place;
+};
+
+static int compare_ranks(const void *left, const void *right)
+{
+	const struct ranked_row *a = left, *b = right;
+
+	return analysis_descending(a->figure, b->figure) ?: analysis_descending(b->place, a->place);
+}
+
+/* Keeps the first @limit of @rows, and the top @limit of every column, in the order they have. */
+static void keep_top_rows(struct ktrace_array *rows, size_t limit, figure_fn *figure)
+{
+	struct ranked_row *ranks = cli_need(calloc(rows->count, sizeof(*ranks)));
+	bool *is_top = cli_need(calloc(rows->count, sizeof(*is_top)));
+	enum column column;
+	size_t kept = limit, i;
+
+	for (column = 0; column < NR_COLUMNS; column++) {
+		for (i = 0; i < rows->count; i++)
+			ranks[i] = (struct ranked_row){ figure(rows->items[i], column), i };
+		qsort(ranks, rows->count, sizeof(*ranks), compare_ranks);
+		for (i = 0; i < limit && ranks[i].figure; i++)
+			is_top[ranks[i].place] = true;
+	}
+	for (i = limit; i < rows->count; i++) {
+		if (is_top[i])
+			rows->items[kept++] = rows->items[i];
+	}
+	rows->count = kept;
+	free(is_top);
+	free(ranks);
 }
 
 /* Adds an empty table, and cuts @rows to what it may hold. */
 static json_t *add_table(json_t *document, const char *key, struct ktrace_array *rows,
-			 const struct report_detail *detail)
+			 figure_fn *figure, const struct report_detail *detail)
 {
 	json_t *table = json_array();
+	size_t count = rows->count;
 
 	report_set(document, key, table);
-	if (detail->rows && rows->count > detail->rows) {
-		report_set_number(json_object_get(document, "omitted"), key,
-				  rows->count - detail->rows);
+	if (!detail->rows || count <= detail->rows)
+		return table;
+	if (detail->has_pictures)
+		keep_top_rows(rows, detail->rows, figure);
+	else
 		rows->count = detail->rows;
-	}
+	if (rows->count < count)
+		report_set_number(json_object_get(document, "omitted"), key, count - rows->count);
 	return table;
 }
 
 static int compare_names(const void *left, const void *right)
 {
-	const struct report_name *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct analysis_name *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return report_descending(a->total, b->total) ?: report_descending(b->index, a->index);
+	return analysis_descending(a->total, b->total) ?: analysis_descending(b->index, a->index);
 }
 
-static void add_names(json_t *document, const char *key, struct report_survey *survey,
-		      enum report_kind kind, const struct report_detail *detail)
+static void add_names(json_t *document, const char *key, struct analysis *totals,
+		      enum analysis_kind kind, const struct report_detail *detail)
 {
 	struct ktrace_array names = { 0 };
 	json_t *table;
 	size_t i;
 
-	for (i = 0; i < survey->names.by_index.count; i++) {
-		struct report_name *name = survey->names.by_index.items[i];
+	for (i = 0; i < totals->names.all.count; i++) {
+		struct analysis_name *name = totals->names.all.items[i];
 
-		if (name && name->kind == kind && (name->begun || name->unbegun))
-			report_array_add(&names, name);
+		if (name->kind == kind && (name->begun || name->unbegun))
+			analysis_array_add(&names, name);
 	}
-	report_array_sort(&names, compare_names);
-	table = add_table(document, key, &names, detail);
+	analysis_array_sort(&names, compare_names);
+	table = add_table(document, key, &names, name_figure, detail);
 	for (i = 0; i < names.count; i++) {
-		struct report_name *name = names.items[i];
-		json_t *row = report_name_json(name, survey->question);
+		struct analysis_name *name = names.items[i];
+		json_t *row = report_name_json(name, &totals->config);
 
-		put_latency(row, &name->latency, name->total, detail);
+		report_put_latency(row, &name->latency, detail);
+		report_set_number(row, "total", name->total);
 		report_set_number(row, "self", name->self);
-		report_set_number(row, "unfinished", report_name_unfinished(name));
+		report_set_number(row, "unfinished", analysis_name_unfinished(name));
 		report_append(table, row);
 	}
 	ktrace_array_clear(&names, NULL);
@@ -85,38 +163,40 @@ static void add_names(json_t *document, const char *key, struct report_survey *s
 
 static int compare_vcpus(const void *left, const void *right)
 {
-	const struct report_thread *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct analysis_thread *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return report_descending(b->pid, a->pid)			 ?:
-		       report_descending(b->vcpu->index, a->vcpu->index) ?:
-		       report_descending(b->tid, a->tid);
+	return analysis_descending(b->pid, a->pid)			   ?:
+		       analysis_descending(b->vcpu->index, a->vcpu->index) ?:
+		       analysis_descending(b->tid, a->tid);
 }
 
-static void add_vcpus(json_t *document, struct ktrace_array *vcpus)
+static void add_vcpus(json_t *document, struct analysis_threads *threads)
 {
+	struct ktrace_array *vcpus = &threads->vcpus;
 	json_t *table = json_array();
 	size_t i;
 
 	report_set(document, "vcpus", table);
-	report_array_sort(vcpus, compare_vcpus);
+	analysis_array_sort(vcpus, compare_vcpus);
 	for (i = 0; i < vcpus->count; i++) {
-		const struct report_thread *thread = vcpus->items[i];
-		__u64 total = report_elapsed(thread->vcpu->first, thread->since);
+		const struct analysis_thread *thread = vcpus->items[i];
+		__u64 total = analysis_elapsed(thread->vcpu->first, thread->since);
 		json_t *row = report_thread_json(thread);
 
+		report_set_instance(row, analysis_threads_instance(threads, thread));
 		report_set_number(row, "total", total);
-		report_set_times(row, report_layer_names, thread->times.layers, REPORT_NO_LAYER,
+		report_set_times(row, analysis_layer_names, thread->times.layers, ANALYSIS_NO_LAYER,
 				 total);
 		report_append(table, row);
 	}
 }
 
-static json_t *servers_json(const struct report_exit_row *row)
+static json_t *servers_json(const struct analysis_exit_row *row)
 {
 	json_t *servers = json_array();
 	size_t i;
 
-	for (i = 0; i < REPORT_SERVERS && row->servers[i].name; i++) {
+	for (i = 0; i < ANALYSIS_SERVERS && row->servers[i].name; i++) {
 		json_t *server = report_type_json(row->servers[i].name->type);
 
 		report_set_number(server, "count", row->servers[i].count);
@@ -128,14 +208,14 @@ static json_t *servers_json(const struct report_exit_row *row)
 
 static int compare_exits(const void *left, const void *right)
 {
-	const struct report_exit_row *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct analysis_exit_row *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return report_descending(a->latency.total, b->latency.total) ?:
-		       strcmp(a->reason, b->reason)		     ?:
-		       report_descending(b->address, a->address);
+	return analysis_descending(a->latency.total, b->latency.total) ?:
+		       strcmp(a->reason, b->reason)		       ?:
+		       analysis_descending(b->address, a->address);
 }
 
-static json_t *exit_json(struct report_exit_row *row, bool is_access,
+static json_t *exit_json(struct analysis_exit_row *row, bool is_access,
 			 const struct report_detail *detail)
 {
 	json_t *object = json_object();
@@ -145,7 +225,7 @@ static json_t *exit_json(struct report_exit_row *row, bool is_access,
 		report_set_number(object, "address", row->address);
 		report_set(object, "direction", json_string(row->is_write ? "write" : "read"));
 	}
-	put_latency(object, &row->latency, row->latency.total, detail);
+	report_put_latency(object, &row->latency, detail);
 	report_set_number(object, "to_vmm", row->to_vmm);
 	report_set(object, "served_by", servers_json(row));
 	return object;
@@ -159,33 +239,35 @@ static void add_exits(json_t *document, const struct ktrace_map *all, bool are_a
 	size_t i;
 
 	for (i = 0; i < all->room; i++) {
-		struct report_exit_row *row = all->slots[i].value;
+		struct analysis_exit_row *row = all->slots[i].value;
 
 		if (row && row->latency.count)
-			report_array_add(&rows, row);
+			analysis_array_add(&rows, row);
 	}
-	report_array_sort(&rows, compare_exits);
-	table = add_table(document, are_accesses ? "accesses" : "exits", &rows, detail);
+	analysis_array_sort(&rows, compare_exits);
+	table = add_table(document, are_accesses ? "accesses" : "exits", &rows, exit_figure,
+			  detail);
 	for (i = 0; i < rows.count; i++)
 		report_append(table, exit_json(rows.items[i], are_accesses, detail));
 	ktrace_array_clear(&rows, NULL);
 }
 
-void report_add_tables(json_t *document, struct report_survey *survey,
+void report_add_tables(json_t *document, struct analysis *totals,
 		       const struct report_detail *detail)
 {
-	report_set_number(document, "events", survey->events);
-	report_set_number(document, "lost", survey->lost);
-	report_set_number(document, "begin", survey->first);
-	report_set_number(document, "duration", report_elapsed(survey->first, survey->last));
+	report_set_number(document, "events", totals->ordinal - totals->nr_losses);
+	report_set_number(document, "lost", totals->lost);
+	report_set_number(document, "begin", totals->first);
+	report_set_number(document, "duration", analysis_elapsed(totals->first, totals->last));
 	report_set(document, "omitted", json_object());
-	add_names(document, "pairs", survey, REPORT_PAIR, detail);
-	add_names(document, "flows", survey, REPORT_FLOW, detail);
-	add_names(document, "spans", survey, REPORT_SPAN, detail);
-	add_names(document, "functions", survey, REPORT_FUNCTION, detail);
-	add_vcpus(document, &survey->walk.threads.vcpus);
-	add_exits(document, &survey->exits.reasons, false, detail);
-	add_exits(document, &survey->exits.accesses, true, detail);
+	add_names(document, "requests", totals, ANALYSIS_FOUND, detail);
+	add_names(document, "pairs", totals, ANALYSIS_PAIR, detail);
+	add_names(document, "flows", totals, ANALYSIS_FLOW, detail);
+	add_names(document, "spans", totals, ANALYSIS_SPAN, detail);
+	add_names(document, "functions", totals, ANALYSIS_FUNCTION, detail);
+	add_vcpus(document, &totals->threads);
+	add_exits(document, &totals->exits.reasons, false, detail);
+	add_exits(document, &totals->exits.accesses, true, detail);
 	if (detail->has_pictures)
-		report_set(document, "flame", report_flame_json(&survey->walk.spans.stacks));
+		report_set(document, "flame", report_flame_json(&totals->stacks));
 }

@@ -5,26 +5,30 @@
 
 #include <jansson.h>
 
-#include "follow.h"
+#include "samples.h"
 
 struct report_timeline {
-	const struct report_request *request;
+	const struct analysis_request *request;
 	__u64 from;
 	__u64 until;
-	__u64 shortest; /* shorter slices are left out */
-	__u64 nr_omitted;
+	double least_weight; /* lighter slices are left out */
+	__u64 nr_omitted; /* slices */
+	__u32 next_edge; /* the first begin or end of a stage that is not past */
 	struct ktrace_buffer slices;
-	struct ktrace_buffer notes;
+	struct ktrace_buffer edges; /* notes of the events that begin and end its stages */
+	struct report_samples own; /* its other events */
+	struct report_samples others;
+	struct ktrace_buffer losses;
 	struct ktrace_array threads;
 };
 
-void report_timeline_init(struct report_timeline *timeline, const struct report_request *request);
-/* As report_threads.on_period. */
-void report_timeline_period(struct report_timeline *timeline, struct report_thread *thread,
-			    __u64 until, enum report_state state, enum report_layer layer);
-void report_timeline_span(struct report_timeline *timeline, struct report_thread *thread,
-			  const struct report_span *span, __u64 ended);
-/* For an event that is neither the kernel's, nor a begin or an end. */
+void report_timeline_init(struct report_timeline *timeline, const struct analysis_request *request);
+/* As analysis_config.period. */
+void report_timeline_period(struct report_timeline *timeline, struct analysis_thread *thread,
+			    __u64 until, enum analysis_state state, enum analysis_layer layer);
+void report_timeline_span(struct report_timeline *timeline, struct analysis_thread *thread,
+			  const struct analysis_span *span, __u64 ended);
+/* For every event and loss, in order. */
 void report_timeline_event(struct report_timeline *timeline, struct report_moment *moment);
 /* Times in it count from the request's begin. */
 json_t *report_timeline_json(const struct report_timeline *timeline);

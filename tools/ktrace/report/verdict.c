@@ -2,6 +2,8 @@
 /* Why a request was slow, in sentences. */
 #include "document.h"
 
+#define MAX_MORE_DIGITS 3
+
 struct sentence {
 	FILE *out;
 	char *text;
@@ -25,6 +27,33 @@ static json_t *end_sentence(struct sentence *sentence)
 	return value;
 }
 
+/* A request's time and its cause's, in words. */
+struct close_times {
+	struct report_word total;
+	struct report_word part;
+};
+
+/* Where the two would read alike and are not, the part gets more digits. */
+static struct close_times tell_apart(const json_t *request)
+{
+	__u64 total = report_number(request, "total");
+	__u64 part = report_number(json_object_get(request, "cause"), "duration");
+	struct close_times times = { report_duration(total), report_duration(part) };
+	struct close_times finer = times;
+	int more = 0;
+
+	while (more < MAX_MORE_DIGITS && !strcmp(finer.total.text, finer.part.text)) {
+		finer.total = report_fine_duration(total, ++more);
+		finer.part = report_fine_duration(part, more);
+	}
+	if (!more || !strcmp(finer.total.text, finer.part.text))
+		return times;
+	/* The total keeps its short form unless the part would then seem no smaller. */
+	if (strtod(finer.part.text, NULL) < strtod(times.total.text, NULL))
+		finer.total = times.total;
+	return finer;
+}
+
 static void print_name(FILE *out, const json_t *named)
 {
 	fprintf(out, "%s:%s", report_string(named, "category"), report_string(named, "name"));
@@ -35,9 +64,47 @@ static void print_thread(FILE *out, const json_t *thread)
 	const char *comm = report_string(thread, "comm");
 
 	fprintf(out, *comm ? "%s (%llu)" : "%s%llu", comm, report_number(thread, "tid"));
+	if (*report_string(thread, "instance"))
+		fprintf(out, " of vm \"%s\"", report_string(thread, "instance"));
 }
 
-json_t *report_headline(const json_t *request)
+static void print_place(FILE *out, const json_t *args)
+{
+	if (json_object_get(args, "sector"))
+		fprintf(out, ": sector %llu", report_number(args, "sector"));
+	if (json_object_get(args, "guest_pid"))
+		fprintf(out, ", for the guest's %s (%llu)", report_string(args, "guest_comm"),
+			report_number(args, "guest_pid"));
+}
+
+static json_t *disk_headline(const json_t *request)
+{
+	__u64 total = report_number(request, "total"), median = report_number(request, "median");
+	__u64 count = report_number(request, "of"), rank = report_number(request, "rank");
+	const char *name = report_string(request, "name");
+	struct sentence sentence;
+	FILE *out = begin_sentence(&sentence);
+
+	fprintf(out, "Of %s %s%s%s", report_count(count).text,
+		strcmp(name, "round") ? name : "doorbell round",
+		!strcmp(name, "flush") && count != 1 ? "e" : "", report_plural(count));
+	if (*report_string(request, "instance"))
+		fprintf(out, " of vm \"%s\"", report_string(request, "instance"));
+	fputs(", the ", out);
+	if (rank > 1)
+		fprintf(out, "%s ", report_ordinal(rank).text);
+	fprintf(out, "slowest took %s", tell_apart(request).total.text);
+	if (median && total / median >= 10)
+		fprintf(out, ", %s times the median",
+			report_count((total + median / 2) / median).text);
+	else if (median && count > 1)
+		fprintf(out, ", %.1f times the median", (double)total / (double)median);
+	print_place(out, json_object_get(request, "args"));
+	fputc('.', out);
+	return end_sentence(&sentence);
+}
+
+static json_t *marked_headline(const json_t *request)
 {
 	__u64 total = report_number(request, "total"), median = report_number(request, "median");
 	double ratio = median ? (double)total / (double)median : 0;
@@ -46,8 +113,10 @@ json_t *report_headline(const json_t *request)
 
 	fprintf(out, "The %s ", report_ordinal(report_number(request, "number")).text);
 	print_name(out, request);
-	fprintf(out, " of %s took %s µs", report_count(report_number(request, "of")).text,
-		report_micros(total).text);
+	fprintf(out, " of %s", report_count(report_number(request, "of")).text);
+	if (*report_string(request, "instance"))
+		fprintf(out, ", in vm \"%s\",", report_string(request, "instance"));
+	fprintf(out, " took %s µs", report_micros(total).text);
 	if (report_number(request, "number") == report_number(request, "median_number"))
 		fputs(", which is the median.", out);
 	else if (median && ratio >= 9.95)
@@ -60,6 +129,11 @@ json_t *report_headline(const json_t *request)
 	else
 		fprintf(out, "; the median is %s µs.", report_micros(median).text);
 	return end_sentence(&sentence);
+}
+
+json_t *report_headline(const json_t *request, bool is_found)
+{
+	return is_found ? disk_headline(request) : marked_headline(request);
 }
 
 static const char *describe(const json_t *stage)
@@ -118,6 +192,10 @@ static void print_doing(FILE *out, const json_t *stage)
 	__u64 part = report_number(json_object_get(stage, "vcpu"), where) ?:
 			     report_number(stage, where);
 
+	if (!report_number(json_object_get(stage, "thread"), "tid")) {
+		fputs(" The trace does not say which thread it waited for.", out);
+		return;
+	}
 	fputs(" Thread ", out);
 	print_thread(out, json_object_get(stage, "thread"));
 	if (doing && 2 * part <= duration)
@@ -149,22 +227,113 @@ static void print_aside(FILE *out, const json_t *aside)
 	fputc('.', out);
 }
 
-json_t *report_verdict(const json_t *request)
+static void print_cause(FILE *out, const json_t *request)
 {
-	const json_t *stage = json_array_get(json_object_get(request, "stages"),
-					     report_number(request, "culprit"));
-	const json_t *aside = json_object_get(stage, "meanwhile");
-	__u64 lost = report_number(request, "lost");
-	struct sentence sentence;
-	FILE *out = begin_sentence(&sentence);
+	/* The words before its thread, and after. */
+	static const char *const phrases[ANALYSIS_NR_CAUSES][2] = {
+		[ANALYSIS_CAUSE_UNKNOWN] = { "somewhere that the trace cannot tell", "" },
+		[ANALYSIS_CAUSE_GUEST] = { "in the guest", "" },
+		[ANALYSIS_CAUSE_KVM] = { "in KVM", "" },
+		[ANALYSIS_CAUSE_RUNNING] = { "work done by a thread", "" },
+		[ANALYSIS_CAUSE_CPU_WAIT] = { "a wait for a thread", " that had no CPU" },
+		[ANALYSIS_CAUSE_DISK] = { "in the host's disk", "" },
+		[ANALYSIS_CAUSE_STOPPED] = { "a wait for a thread", " that was stopped" },
+		[ANALYSIS_CAUSE_HELD] = { "spent held by the VMM while no thread worked on it, as throttling does",
+					  "" },
+		[ANALYSIS_CAUSE_SLEEPING] = { "a wait for a thread",
+					      " that slept for a reason which the trace does not show" },
+	};
+	const json_t *cause = json_object_get(request, "cause");
+	const json_t *thread = json_object_get(cause, "thread");
+	size_t kind = ANALYSIS_NR_CAUSES - 1;
 
-	print_stage(out, stage, report_number(request, "total"));
+	while (kind && strcmp(analysis_cause_names[kind], report_string(cause, "kind")))
+		kind--;
+	fprintf(out, "%s of it were %s", tell_apart(request).part.text, phrases[kind][0]);
+	if (thread) {
+		fputs(", ", out);
+		print_thread(out, thread);
+		fputs(*phrases[kind][1] ? "," : "", out);
+	}
+	fputs(phrases[kind][1], out);
+	if (json_object_get(cause, "device"))
+		fprintf(out, " %s", report_string(cause, "device"));
+	if (json_object_get(cause, "holder")) {
+		fputs("; ", out);
+		print_thread(out, json_object_get(cause, "holder"));
+		fputs(" held that CPU longest", out);
+	}
+	fputc('.', out);
+}
+
+/* The stage's thread and its state come first. The cause follows where it tells more. */
+static void print_blame(FILE *out, const json_t *request, const json_t *stage)
+{
+	const json_t *cause = json_object_get(request, "cause");
+	const json_t *aside = json_object_get(stage, "meanwhile");
+	const char *kind = report_string(cause, "kind");
+
 	if (aside && json_object_get(stage, "vcpu") && !describe(stage))
 		fputs(" It is unattributed: the vCPU may only have been waiting.", out);
+	else if (describe(stage) &&
+		 !strcmp(report_string(json_object_get(stage, "cause"), "kind"), "unknown"))
+		fputs(" The cause is unknown: its thread's state says nothing about this request. More steps with its ID would tell.",
+		      out);
 	else
 		print_doing(out, stage);
 	if (aside)
 		print_aside(out, aside);
+	if (json_object_get(cause, "holder") || !strcmp(kind, "disk") || !strcmp(kind, "stopped")) {
+		fputc(' ', out);
+		print_cause(out, request);
+	}
+}
+
+/* What would tell more about a disk request next time. */
+static void print_advice(FILE *out, const json_t *request, const json_t *stage)
+{
+	const char *kind = report_string(request, "kind");
+
+	if (!strcmp(kind, "doorbell"))
+		fputs(" A round runs from a doorbell to its queue's next interrupt: it is one request only while one is in flight.",
+		      out);
+	if (strcmp(report_string(json_object_get(request, "cause"), "kind"), "unknown"))
+		return;
+	fprintf(out, " It was between %s and %s.", report_string(stage, "from"),
+		report_string(stage, "to"));
+	if (!strcmp(kind, "doorbell") || !strcmp(kind, "guest-block"))
+		fputs(" The trace has no events from inside the VMM; 'ktrace record --vmm PID' adds QEMU's.",
+		      out);
+	else
+		fputs(" 'ktrace record --vmm PID' records the host's events that follow a request further, and --guest-trace adds the guest's.",
+		      out);
+}
+
+json_t *report_verdict(const json_t *request, bool is_found)
+{
+	const json_t *stage = json_array_get(json_object_get(request, "stages"),
+					     report_number(request, "culprit"));
+	bool is_ordinary = json_is_true(json_object_get(request, "ordinary"));
+	__u64 lost = report_number(request, "lost");
+	struct sentence sentence;
+	FILE *out = begin_sentence(&sentence);
+
+	if (!is_found)
+		print_stage(out, stage, report_number(request, "total"));
+	if (is_ordinary && is_found)
+		fputs("A host's scheduler may delay any request by so much, so nothing is to blame. The stages show where its time went.",
+		      out);
+	else if (is_ordinary)
+		fputs(" The request is not out of the ordinary, and nothing is to blame.", out);
+	else if (is_found)
+		print_cause(out, request);
+	else
+		print_blame(out, request, stage);
+	if (is_found && !is_ordinary)
+		print_advice(out, request, stage);
+	else if (!strcmp(report_string(request, "kind"), "doorbell"))
+		fputs(" But with several requests in flight, one slow one does not show in the rounds; 'ktrace record --vmm PID' follows each of QEMU's.",
+		      out);
 	if (lost)
 		fprintf(out,
 			" Beware: %s record%s went missing during it, so it may lack steps or be two requests.",

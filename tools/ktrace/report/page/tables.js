@@ -1,46 +1,96 @@
 // SPDX-License-Identifier: MIT
 // Tables, and the histograms in them.
-/* global LAYERS, element, button, count, duration, percent, fullName, threadName, withTip,
-   splitBar, legend */
-/* exported table, namesTable, vcpusTable, exitsTable */
+/* global element, button, searchBox, count, duration, percent, withTip, shortNames */
+/* exported table, nameColumn, textColumn, countColumn, timeColumn, SPREAD */
 
 const FIRST_ROWS = 15;
 const AXIS_STEPS = 6;
 
-function cell(tag, column, content) {
-	const node = element(tag, column.style, content);
+function headCell(column, sortBy) {
+	const isSortable = column.figure && column.title;
 
-	if (tag === 'td' && column.style === 'left' && typeof content === 'string')
-		node.title = content;
-	return node;
+	return element('th', column.style,
+		isSortable ? button(column.title, () => sortBy(column)) : column.title);
 }
 
-// A column has a title and show(row); perhaps also a style, and a key to sort by.
+// A column has a title and show(row). It may have a style, figure(row) to sort by, and text(row)
+// to search in. Of the options, fold(rows) gives the rows that show at first.
 function table(columns, rows, options = {}) {
+	const { fold = all => all.slice(0, FIRST_ROWS), rowStyle = () => '' } = options;
+	const searched = columns.filter(column => column.text);
+	const heads = columns.map(column => headCell(column, sortBy));
 	const body = element('tbody');
-	const more = button(`Show all ${count(rows.length)}`, () => fill(Infinity));
-	const heads = columns.map(column => cell('th', column, column.key ?
-		button(column.title, () => sort(column)) : column.title));
-	let limit;
+	const found = element('span', 'hint found');
+	const more = button('', toggle, 'more');
+	let isOpen = false;
+	let wanted = '';
 
-	function fill(newLimit) {
-		limit = newLimit;
-		more.hidden = rows.length <= limit;
-		body.replaceChildren(...rows.slice(0, limit).map(row => element('tr',
-			options.rowStyle ? options.rowStyle(row) : '',
-			columns.map(column => cell('td', column, column.show(row))))));
+	function matches(row) {
+		return !wanted ||
+			searched.some(column => column.text(row).toLowerCase().includes(wanted));
 	}
 
-	function sort(column) {
-		rows = [...rows].sort((a, b) => b[column.key] - a[column.key]);
+	function fill() {
+		const all = rows.filter(matches);
+		const folded = fold(all, wanted);
+
+		more.hidden = folded.length === all.length;
+		more.textContent = isOpen ? 'Show fewer' :
+			`Show all ${options.foldedWhat || count(all.length)}`;
+		found.textContent = wanted && `${count(all.length)} of ${count(rows.length)} match`;
+		body.replaceChildren(...(isOpen ? all : folded).map(row =>
+			element('tr', rowStyle(row), columns.map(column =>
+				element('td', column.style, column.show(row))))));
+	}
+
+	function toggle() {
+		isOpen = !isOpen;
+		fill();
+		if (!isOpen)
+			more.scrollIntoView({ block: 'nearest' });
+	}
+
+	function sortBy(column) {
+		rows = [...rows].sort((a, b) => column.figure(b) - column.figure(a));
 		heads.forEach(head => head.removeAttribute('aria-sort'));
 		heads[columns.indexOf(column)].setAttribute('aria-sort', 'descending');
-		fill(limit);
+		fill();
 	}
 
-	fill(options.rowStyle ? Infinity : FIRST_ROWS);
-	return element('div', 'scroll', element('table', options.style,
-		options.bare ? null : element('thead', '', element('tr', '', heads)), body), more);
+	function search(text) {
+		wanted = text;
+		fill();
+	}
+
+	fill();
+	return element('div', '',
+		searched.length && rows.length > FIRST_ROWS ?
+			element('div', 'row', searchBox('Find a row', search), found) : null,
+		element('div', 'scroll', element('table', options.style,
+			options.bare ? null : element('thead', '', element('tr', '', heads)),
+			body)),
+		more);
+}
+
+// A name that has been shortened is a button, which shows the whole of it.
+function nameColumn(title, rows, text) {
+	const short = shortNames(rows.map(text));
+
+	function show(row) {
+		const name = text(row);
+		const brief = short.get(name) || name;
+		const node = button(brief, () => {
+			node.textContent = node.textContent === name ? brief : name;
+		}, 'plain');
+
+		return brief === name ? name : node;
+	}
+
+	return { title, style: 'left name', text, show };
+}
+
+function textColumn(title, text) {
+	return { title, style: 'left', text, show: text };
 }
 
 // As in pictures.c: four bins to each power of two.
@@ -71,7 +121,7 @@ function drawBins(bins, hasTips) {
 		const range = `${duration(bin.from)} to ${duration(bin.until)}`;
 
 		bar.style.height = percent(Math.log1p(bin.count), tallest);
-		return hasTips ? withTip(bar, `${range}: ${count(bin.count)}`) : bar;
+		return hasTips && bin.count ? withTip(bar, `${range}: ${count(bin.count)}`) : bar;
 	}));
 
 	if (bins.length > 40 && !hasTips)
@@ -95,61 +145,29 @@ function toggleHistogram(row, histogram) {
 }
 
 function sparkline(row) {
-	if (!row.count)
+	if (!row.count || !row.histogram)
 		return null;
 	const node = button(drawBins(allBins(row.histogram, 1)),
 		() => toggleHistogram(node.closest('tr'), row.histogram), 'spark');
 
 	node.title = `${duration(row.min)} to ${duration(row.max)}; click to enlarge`;
+	node.setAttribute('aria-label', `Histogram, ${node.title}`);
 	return node;
 }
 
 function countColumn(title, key) {
-	return { title, key, show: row => count(row[key]) };
+	return { title, figure: row => row[key], show: row => count(row[key]) };
 }
 
 function timeColumn(title, key) {
 	const about = row => key[0] === 'p' && !row.exact ? '~' : '';
 
-	return { title, key, show: row => row.count ? about(row) + duration(row[key]) : '–' };
+	return {
+		title,
+		figure: row => row.count ? row[key] : 0,
+		show: row => row.count ? about(row) + duration(row[key]) : '–',
+	};
 }
 
 const SPREAD = [timeColumn('p50', 'p50'), timeColumn('p99', 'p99'), timeColumn('Max', 'max'),
 	{ title: 'Latency histogram', style: 'left', show: sparkline }];
-
-function namesTable(rows) {
-	const columns = [{ title: 'Name', style: 'left', show: fullName },
-		countColumn('Count', 'count'), timeColumn('Total', 'total'),
-		timeColumn('Self', 'self'), ...SPREAD];
-
-	if (rows.some(row => row.unfinished))
-		columns.push(countColumn('Unfinished', 'unfinished'));
-	return table(columns, rows);
-}
-
-function vcpusTable(rows) {
-	const share = key => ({
-		title: { kvm: 'KVM', vmm: 'VMM' }[key] || key[0].toUpperCase() + key.slice(1),
-		key,
-		show: row => row[key] ? [`${duration(row[key])} `,
-			element('span', 'hint', percent(row[key], row.total))] : '0',
-	});
-
-	return [table([
-		{ title: 'vCPU', style: 'left', show: row => 'vcpu' in row ? `${row.vcpu}` : '?' },
-		{ title: 'Thread', style: 'left', show: threadName },
-		{ title: '', style: 'wide', show: row => splitBar(row, LAYERS, row.total) },
-		...LAYERS.filter(key => key !== 'unattributed' || rows.some(row => row[key]))
-			.map(share),
-	], rows), element('div', 'row', legend(LAYERS))];
-}
-
-function exitsTable(rows) {
-	const name = row => row.space ?
-		`${row.space} 0x${row.address.toString(16)} ${row.direction}` : row.reason;
-	const servers = row => row.served_by.map(fullName).join(', ');
-
-	return table([{ title: 'Exit', style: 'left', show: name }, countColumn('Count', 'count'),
-		countColumn('To VMM', 'to_vmm'), timeColumn('Total', 'total'), ...SPREAD,
-		{ title: 'Served by', style: 'left', show: servers }], rows);
-}

@@ -1,336 +1,210 @@
 // SPDX-License-Identifier: MIT
-// The timeline of one request. Times are in ns from its begin.
-/* global element, button, count, duration, micros, threadName, nameColor, showTip, hideTip,
-   legend */
-/* exported timeline */
+// The timeline of one request, and how the reader moves about in it.
+/* global Chart, Scale, timelineGroups, element, button, counted, duration, showTip, hideTip,
+   legend, place */
+/* exported Timeline */
 
-const GUTTER = 190;
-const AXIS_HEIGHT = 22;
-const LANE_HEIGHT = 19;
-const THIN_LANE = 9;
-const GROUP_GAP = 7;
-const MOST_SPAN_LANES = 12;
-const SHORTEST_VIEW = 100;
+// More threads than these, that the request did not pass through, show only when asked for.
+const FEW_OTHER_THREADS = 4;
+const DRAG_PIXELS = 4;
 
-// A lane is { label, note, items, height, opensGroup }; an item is { from, until, label, tip }
-// with either a fill, or the name of a color in the style sheet.
-function stageLane(request) {
-	const place = stage => ({
-		from: stage.offset,
-		until: stage.offset + stage.duration,
-		label: stage.name.replace(' -> ', ' → '),
-		tip: `${stage.name}\n${micros(stage.duration)} µs, ${stage.where}`,
-		color: stage === request.stages[request.culprit] ? 'culprit' : 'stage',
-	});
-	const whole = { from: 0, until: request.total, label: '', tip: 'request', color: 'stage' };
+function omissions({ omitted_own: own, omitted_events: events, omitted_slices: slices }) {
+	const parts = [slices && counted(slices, 'short slice'),
+		own && counted(own, 'event') + ' between the request\'s steps',
+		events && counted(events, 'other event')].filter(Boolean);
 
-	// A stage that came in pieces has no one place.
-	return {
-		label: 'Request',
-		items: [whole, ...request.stages.filter(stage => stage.count === 1).map(place)],
-		opensGroup: true,
-	};
+	return parts.length ? `Left out where they crowd: ${parts.join(', ')}.` : '';
 }
 
-// Joins slices of one kind that touch.
-function periods(slices, isLabelled) {
-	const items = [];
-
-	for (const [from, until, name, reason] of slices) {
-		const label = name + (reason ? `: ${reason}` : '');
-		const last = items[items.length - 1];
-
-		if (last && last.name === label && last.until === from)
-			last.until = until;
-		else
-			items.push({ from, until, name: label, color: name });
-	}
-	return items.map(item => ({
-		...item,
-		label: isLabelled ? item.name : '',
-		tip: `${item.name}\n${duration(item.until - item.from)}`,
-	}));
-}
-
-function layerLanes(track) {
-	const lane = (note, names) => ({
-		note,
-		items: periods(track.layers.filter(slice => names.includes(slice[2])), true),
-	});
-
-	return [lane('guest', ['guest']), lane('KVM', ['kvm', 'halted', 'preempted']),
-		lane('VMM', ['vmm'])];
-}
-
-// Each span takes the first lane that is free, which for spans that nest is their depth.
-function spanLanes(spans) {
-	const sorted = [...spans].sort((a, b) => a[0] - b[0] || b[1] - a[1]);
-	const lanes = [];
-
-	for (const [from, until, label, category] of sorted) {
-		const tip = `${category}:${label}\n${duration(until - from)}`;
-		let lane = lanes.find(other => other.end <= from);
-
-		if (!lane && lanes.length < MOST_SPAN_LANES)
-			lanes.push(lane = { note: lanes.length ? '' : 'spans', items: [] });
-		lane = lane || lanes[lanes.length - 1];
-		lane.end = until;
-		lane.items.push({ from, until, label, tip, fill: nameColor(label) });
-	}
-	return lanes;
-}
-
-function eventLane(events) {
-	const place = ([at, name, text]) => ({
-		from: at, until: at, tip: `${name} ${text}\nat ${micros(at)} µs`, color: 'ink',
-	});
-
-	return { note: 'events', height: THIN_LANE + 3, items: events.map(place) };
-}
-
-// A guest's events have the thread ID of their vCPU.
-function trackName(track, tracks) {
-	const host = tracks.find(other => other.tid === track.tid && !other.in_guest);
-
-	if (!track.in_guest)
-		return threadName(track);
-	return host && 'vcpu' in host ? `Guest on vCPU ${host.vcpu}` : `Guest (${track.tid})`;
-}
-
-function trackLanes(track, index, tracks) {
-	const lanes = [
-		...track.layers.length ? layerLanes(track) : [],
-		...spanLanes(track.spans),
-		{ note: 'state', height: THIN_LANE + 3, items: periods(track.states, false) },
-		eventLane(track.events),
-	].filter(lane => lane.items.length || track.layers.length && !lane.height);
-
-	if (lanes.length)
-		Object.assign(lanes[0], {
-			label: trackName(track, tracks),
-			opensGroup: true,
-		});
-	return lanes;
-}
-
-function layOut(request) {
-	const all = request.timeline.tracks;
-	const isOwn = track => all.some(other => other.own && other.tid === track.tid);
-	const rank = track =>
-		(isOwn(track) ? 0 : 2) + (track.in_guest || track.layers.length ? 0 : 1);
-	// The request's own threads first, and each vCPU under its guest.
-	const tracks = [...all].sort((a, b) =>
-		rank(a) - rank(b) || a.tid - b.tid || (a.in_guest ? -1 : 1));
-	const lanes = [stageLane(request), ...tracks.flatMap(trackLanes)];
-	let top = AXIS_HEIGHT;
-
-	for (const lane of lanes) {
-		lane.height = lane.label ? LANE_HEIGHT : lane.height || LANE_HEIGHT;
-		lane.top = top + (lane.opensGroup ? GROUP_GAP : 0);
-		top = lane.top + lane.height;
-	}
-	return { lanes, height: top + 2 };
-}
-
-class Chart {
-	constructor(request, onView) {
-		Object.assign(this, layOut(request), { limits: request.timeline, onView });
-		this.canvas = element('canvas');
-		this.canvas.style.height = `${this.height}px`;
-		this.canvas.tabIndex = 0;
-		this.canvas.setAttribute('aria-label', 'Timeline; + and - zoom, and arrows pan');
-		this.pen = this.canvas.getContext('2d');
-		this.from = this.limits.from;
-		this.until = Math.max(this.limits.until, this.from + SHORTEST_VIEW);
+class Timeline {
+	// link is the request's name in the address.
+	constructor(request, link) {
+		Object.assign(this, timelineGroups(request), { request, link });
+		this.scale = new Scale(request);
+		this.chart = new Chart(this.scale);
+		this.view = element('span', 'hint view');
+		this.legend = element('div');
+		this.details = element('p', 'details');
+		this.details.setAttribute('role', 'status');
+		this.stretchButton = button('Stretch short stages', () => this.move(scale =>
+			scale.stretch(!scale.isStretched)));
+		this.stretchButton.hidden = !this.scale.canStretch;
+		this.othersButton = button(counted(this.others.length, 'other thread'), () =>
+			this.move(() => this.showsOthers = !this.showsOthers));
+		this.othersButton.hidden = !this.others.length;
+		this.listenToPointer();
+		this.listenToKeys();
+		this.node = element('div', 'timeline', this.controls(), this.chart.canvas,
+			this.details, element('div', 'row', this.legend,
+				element('span', 'hint omitted', omissions(request.timeline))));
 	}
 
-	get scale() {
-		return (this.canvas.clientWidth - GUTTER) / (this.until - this.from);
+	controls() {
+		const { gap } = this.request;
+		const mover = (label, change) => button(label, () => this.move(change));
+		const fitGap = scale => scale.fit(gap.offset, gap.offset + gap.duration);
+
+		return element('div', 'row', element('h3', '', 'Timeline'), this.view,
+			this.stretchButton, this.othersButton,
+			mover('Zoom in', scale => scale.zoom(2)),
+			mover('Zoom out', scale => scale.zoom(0.5)),
+			gap && mover('Gap', fitGap),
+			mover('All', scale => scale.show(scale.first, scale.last)));
 	}
 
-	x(time) {
-		return GUTTER + (time - this.from) * this.scale;
-	}
+	// Takes the view from the address.
+	restore() {
+		const { request, scale } = this;
+		const flag = (key, usual) =>
+			place.get(key) === null ? usual : place.get(key) === '1';
+		const [from, until] = [place.number('from'), place.number('until')];
 
-	time(x) {
-		return this.from + (x - GUTTER) / this.scale;
-	}
-
-	show(from, until) {
-		const { limits } = this;
-		const length = Math.max(Math.min(until - from, limits.until - limits.from),
-			SHORTEST_VIEW);
-
-		this.from = Math.max(Math.min(from, limits.until - length), limits.from);
-		this.until = this.from + length;
+		this.showsOthers = flag('others',
+			!request.found && this.others.length <= FEW_OTHER_THREADS);
+		scale.stretch(flag('stretch', request.found && scale.hasSlivers));
+		if (from < until)
+			scale.showTimes(from, until);
 		this.draw();
 	}
 
-	zoom(factor, pivot = (this.from + this.until) / 2) {
-		factor = Math.min(factor, (this.until - this.from) / SHORTEST_VIEW);
-		this.show(pivot - (pivot - this.from) / factor,
-			pivot + (this.until - pivot) / factor);
-	}
+	move(change) {
+		const { scale } = this;
 
-	pan(pixels) {
-		this.show(this.from + pixels / this.scale, this.until + pixels / this.scale);
-	}
-
-	focus(from, length) {
-		this.show(from - length / 10, from + length * 1.1);
-	}
-
-	color(name) {
-		return this.colors[name] || (this.colors[name] =
-			getComputedStyle(this.canvas).getPropertyValue(`--${name}`));
-	}
-
-	text(text, x, y, room) {
-		const { pen } = this;
-		let length = Math.min(text.length, Math.floor(room / 4));
-		const cut = () => text.slice(0, length) + (length < text.length ? '…' : '');
-
-		while (length > 0 && pen.measureText(cut()).width > room - 7)
-			length--;
-		if (length === text.length || length > 2)
-			pen.fillText(cut(), x, y);
-	}
-
-	drawAxis() {
-		const rough = 120 / this.scale;
-		const power = 10 ** Math.floor(Math.log10(rough));
-		const step = power * [1, 2, 5, 10].find(n => n * power >= rough);
-		const [unit, name] = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']]
-			.find(([size]) => size <= Math.max(step, 1));
-
-		for (let n = Math.ceil(this.from / step); n * step <= this.until; n++) {
-			this.pen.fillStyle = this.color('rule');
-			this.pen.fillRect(Math.round(this.x(n * step)), 4, 1, this.height);
-			this.pen.fillStyle = this.color('faint');
-			this.text(`${count(n * step / unit + 0)} ${name}`, this.x(n * step) + 4, 12,
-				this.canvas.clientWidth - this.x(n * step));
-		}
-	}
-
-	drawItems(lane) {
-		const { pen, scale, from, until } = this;
-
-		for (const item of lane.items) {
-			if (item.until < from || item.from > until)
-				continue;
-			const left = GUTTER + (Math.max(item.from, from) - from) * scale;
-			const width = GUTTER + (Math.min(item.until, until) - from) * scale - left;
-
-			pen.fillStyle = this.color('card');
-			if (width > 4)
-				pen.fillRect(left - 1, lane.top + 1, width + 1, lane.height - 2);
-			pen.fillStyle = item.fill || this.color(item.color);
-			pen.fillRect(left, lane.top + 1, width > 4 ? width - 1 : Math.max(width, 1),
-				lane.height - 2);
-			pen.fillStyle = this.color('on-fill');
-			if (item.label && width > 24)
-				this.text(item.label, left + 4, lane.top + lane.height / 2, width);
-		}
-	}
-
-	drawLabels(lane) {
-		const { pen } = this;
-		const middle = lane.top + lane.height / 2;
-
-		pen.fillStyle = this.color('rule');
-		if (lane.opensGroup)
-			pen.fillRect(0, lane.top - 4, this.canvas.clientWidth, 1);
-		pen.fillStyle = this.color('ink');
-		this.text(lane.label || '', 0, middle, GUTTER - 42);
-		pen.fillStyle = this.color('faint');
-		pen.textAlign = 'right';
-		pen.fillText(lane.note || '', GUTTER - 6, middle);
-		pen.textAlign = 'left';
+		change(scale);
+		this.draw();
+		place.note({
+			request: this.link,
+			section: null,
+			from: scale.isWhole ? null : Math.round(scale.from),
+			until: scale.isWhole ? null : Math.round(scale.until),
+			stretch: Number(scale.isStretched),
+			others: Number(this.showsOthers),
+		});
 	}
 
 	draw() {
-		const { canvas, pen } = this;
+		const { scale, chart } = this;
+		const groups = this.showsOthers ? [...this.own, ...this.others] : this.own;
 
-		if (canvas.clientWidth <= GUTTER)
-			return;
-		canvas.width = canvas.clientWidth * devicePixelRatio;
-		canvas.height = this.height * devicePixelRatio;
-		pen.scale(devicePixelRatio, devicePixelRatio);
-		pen.font = '11.5px system-ui, sans-serif';
-		pen.textBaseline = 'middle';
-		this.colors = {};
-		this.drawAxis();
-		for (const lane of this.lanes) {
-			this.drawItems(lane);
-			this.drawLabels(lane);
+		if (groups.length !== chart.groups.length) {
+			const items = groups.flatMap(group => group.lanes)
+				.flatMap(lane => lane.items);
+
+			this.legend.replaceChildren(legend([...items.map(item => item.color),
+				items.some(item => item.isCulprit) && 'culprit']));
 		}
-		this.onView(this.from, this.until);
+		chart.groups = groups;
+		chart.draw();
+		this.view.textContent = `${duration(scale.until - scale.from)} in view` +
+			(scale.isStretched ? ', not to scale' : '') +
+			'. Scroll to zoom, drag to pan.';
+		this.stretchButton.setAttribute('aria-pressed', scale.isStretched);
+		this.othersButton.setAttribute('aria-pressed', this.showsOthers);
 	}
 
-	// What is drawn last lies on top; an item too thin to point at is found from close by.
-	itemAt(x, y) {
-		const lane = this.lanes.find(one => y >= one.top && y < one.top + one.height);
-		const time = this.time(x);
-		const near = reach => lane.items.findLast(item =>
-			item.from - reach <= time && time <= item.until + reach);
+	select(item) {
+		const { chart } = this;
 
-		return lane && x >= GUTTER ? near(0) || near(4 / this.scale) : undefined;
+		chart.selected = item;
+		this.details.textContent = item ? item.tip.replace('\n', ': ') : '';
+		if (item && !chart.isInView(item))
+			this.move(scale => scale.pan(scale.partAt(item.from) - 0.5));
+		chart.draw();
 	}
-}
 
-function listen(chart) {
-	const { canvas } = chart;
-	const keys = {
-		'+': () => chart.zoom(2),
-		'-': () => chart.zoom(0.5),
-		'ArrowLeft': () => chart.pan(-100),
-		'ArrowRight': () => chart.pan(100),
-	};
+	fit(item) {
+		if (item)
+			this.move(scale => scale.fit(item.from, item.until));
+	}
 
-	canvas.addEventListener('wheel', event => {
-		if (event.offsetX < GUTTER)
+	selectedLane() {
+		return this.chart.lanes.find(lane => lane.items.includes(this.chart.selected));
+	}
+
+	// To the item nearest in time. The first choice is the culprit.
+	stepLane(step) {
+		const { lanes, selected } = this.chart;
+		const lane = lanes[lanes.indexOf(this.selectedLane()) + step];
+		const middle = item => (item.from + item.until) / 2;
+		const distance = item =>
+			Math.max(item.from - middle(selected), middle(selected) - item.until, 0);
+		const nearer = (a, b) => distance(b) <= distance(a) ? b : a;
+		const stages = lanes[0].items;
+
+		if (!selected)
+			this.select(stages.find(item => item.isCulprit) || stages[0]);
+		else if (lane)
+			this.select(lane.items.reduce(nearer));
+	}
+
+	stepItem(step) {
+		const lane = this.selectedLane();
+		const items = lane ? [...lane.items].sort((a, b) => a.from - b.from) : [];
+		const next = items[items.indexOf(this.chart.selected) + step];
+
+		if (!lane)
+			this.move(scale => scale.pan(step / 10));
+		else if (next)
+			this.select(next);
+	}
+
+	listenToKeys() {
+		const keys = {
+			'+': () => this.move(scale => scale.zoom(2)),
+			'-': () => this.move(scale => scale.zoom(0.5)),
+			'ArrowLeft': () => this.stepItem(-1),
+			'ArrowRight': () => this.stepItem(1),
+			'ArrowUp': () => this.stepLane(-1),
+			'ArrowDown': () => this.stepLane(1),
+			'Enter': () => this.fit(this.chart.selected),
+			'Escape': () => this.select(null),
+		};
+
+		this.chart.canvas.addEventListener('keydown', event => {
+			if (!keys[event.key] || event.altKey || event.ctrlKey || event.metaKey)
+				return;
+			event.preventDefault();
+			keys[event.key]();
+		});
+	}
+
+	onWheel(event) {
+		const { gutter, room } = this.chart;
+
+		// With nothing left to zoom out to, the wheel scrolls the page.
+		if (event.offsetX < gutter || this.scale.isWhole && event.deltaY > 0)
 			return;
 		event.preventDefault();
-		chart.zoom(1.002 ** -event.deltaY, chart.time(event.offsetX));
-		chart.pan(event.deltaX);
-	}, { passive: false });
-	canvas.addEventListener('pointermove', event => {
-		const item = !event.buttons && chart.itemAt(event.offsetX, event.offsetY);
+		this.move(scale => {
+			scale.zoom(1.002 ** -event.deltaY, (event.offsetX - gutter) / room);
+			scale.pan(event.deltaX / room);
+		});
+	}
 
-		if (event.buttons)
-			chart.pan(-event.movementX);
-		if (item)
-			showTip(event, item.tip);
-		else
-			hideTip();
-	});
-	canvas.addEventListener('pointerleave', hideTip);
-	canvas.addEventListener('dblclick', event => {
-		const item = chart.itemAt(event.offsetX, event.offsetY);
+	listenToPointer() {
+		const { chart } = this;
+		const on = (type, listener) =>
+			chart.canvas.addEventListener(type, listener, { passive: false });
+		let pressedAt, lastX;
 
-		if (item)
-			chart.focus(item.from, item.until - item.from);
-	});
-	canvas.addEventListener('keydown', event => event.key in keys && keys[event.key]());
-	new ResizeObserver(() => chart.draw()).observe(canvas);
-}
+		on('wheel', event => this.onWheel(event));
+		on('pointerdown', event => pressedAt = lastX = event.clientX);
+		on('pointermove', event => {
+			const item = !event.buttons && chart.itemAt(event);
 
-function timeline(request) {
-	const { from, until, omitted } = request.timeline;
-	const view = element('span', 'hint view');
-	const chart = new Chart(request, (start, end) => {
-		view.textContent = `${duration(end - start)} in view. ` +
-			'Scroll to zoom, drag to pan, double-click to fit.' +
-			(omitted ? ` ${count(omitted)} small items are left out.` : '');
-	});
-	const { gap } = request;
-
-	listen(chart);
-	return element('div', 'timeline',
-		element('div', 'row', element('h3', '', 'Timeline'), view,
-			button('Zoom in', () => chart.zoom(2)),
-			button('Zoom out', () => chart.zoom(0.5)),
-			gap ? button('Gap', () => chart.focus(gap.offset, gap.duration)) : null,
-			button('All', () => chart.show(from, until))),
-		chart.canvas, legend(['guest', 'kvm', 'vmm', 'running', 'runnable', 'sleeping']));
+			if (event.buttons && lastX !== undefined)
+				this.move(scale => scale.pan((lastX - event.clientX) / chart.room));
+			lastX = event.clientX;
+			if (item)
+				showTip(event, item.tip);
+			else
+				hideTip();
+		});
+		on('pointerleave', hideTip);
+		on('click', event => {
+			if (Math.abs(event.clientX - pressedAt) <= DRAG_PIXELS)
+				this.select(chart.itemAt(event));
+		});
+		on('dblclick', event => this.fit(chart.itemAt(event)));
+	}
 }

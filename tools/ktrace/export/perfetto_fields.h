@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT */
+/* The field numbers and values of Perfetto's messages. */
+#ifndef KTRACE_EXPORT_PERFETTO_FIELDS_H
+#define KTRACE_EXPORT_PERFETTO_FIELDS_H
+
+enum {
+	TRACE_PACKET = 1
+};
+
+enum {
+	PACKET_FTRACE = 1,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_EVENT = 11,
+	PACKET_INTERNED = 12,
+	PACKET_FLAGS = 13,
+	PACKET_TRACK = 60,
+};
+
+enum {
+	FLAG_STATE_CLEARED = 1,
+	FLAG_NEEDS_STATE = 2
+};
+
+enum {
+	TRACK_UUID = 1,
+	TRACK_NAME = 2,
+	TRACK_PROCESS = 3,
+	TRACK_THREAD = 4,
+	TRACK_PARENT = 5,
+	TRACK_COUNTER = 8,
+};
+
+enum {
+	TASK_PID = 1,
+	TASK_TID = 2,
+	TASK_THREAD_NAME = 5,
+	TASK_PROCESS_NAME = 6
+};
+
+enum {
+	EVENT_CATEGORY_IID = 3,
+	EVENT_ANNOTATION = 4,
+	EVENT_TYPE = 9,
+	EVENT_NAME_IID = 10,
+	EVENT_TRACK = 11,
+	EVENT_COUNT = 30,
+	EVENT_LOCATION_IID = 34,
+	EVENT_DOUBLE_COUNT = 44,
+	EVENT_FLOW = 47,
+	EVENT_FLOW_END = 48,
+};
+
+enum {
+	TYPE_BEGIN = 1,
+	TYPE_END = 2,
+	TYPE_INSTANT = 3,
+	TYPE_COUNTER = 4
+};
+
+enum {
+	ANNOTATION_NAME_IID = 1,
+	ANNOTATION_BOOL = 2,
+	ANNOTATION_UINT = 3,
+	ANNOTATION_INT = 4,
+	ANNOTATION_DOUBLE = 5,
+	ANNOTATION_STRING = 6,
+	ANNOTATION_POINTER = 7,
+};
+
+enum {
+	TABLE_CATEGORIES = 1,
+	TABLE_NAMES = 2,
+	TABLE_ARGUMENTS = 3,
+	TABLE_LOCATIONS = 4
+};
+
+enum {
+	ENTRY_IID = 1,
+	ENTRY_TEXT = 2,
+	ENTRY_LINE = 4
+};
+
+enum {
+	BUNDLE_CPU = 1,
+	BUNDLE_EVENT = 2
+};
+
+enum {
+	FTRACE_TIMESTAMP = 1,
+	FTRACE_TID = 2,
+	FTRACE_SWITCH = 4,
+	FTRACE_WAKING = 20,
+};
+
+/* A task is three fields in a row: its name, its tid and its priority. */
+enum {
+	SWITCH_PREVIOUS = 1,
+	SWITCH_STATE = 4,
+	SWITCH_NEXT = 5,
+	WAKING_TASK = 1,
+	WAKING_TARGET_CPU = 5,
+};
+
+/* A trace that names no kernel is taken to have the task states of Linux 4.4. */
+enum {
+	STATE_UNINTERRUPTIBLE = 0x2,
+	STATE_ALIKE = 0x3f, /* these bits have not changed since */
+	STATE_PARKED = 0x200,
+	STATE_NO_LOAD = 0x400,
+	STATE_PREEMPTED = 0x800,
+};
+
+enum {
+	KERNEL_PARKED = 0x40,
+	KERNEL_IDLE = 0x80,
+	KERNEL_PREEMPTED = 0x100
+};
+
+#endif
