@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/ktrace: private LIBS += $(call pkg_libs,ncursesw)

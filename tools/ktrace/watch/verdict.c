@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* What the index says of an incident: its values, and its verdict in words. */
+#include <sys/wait.h>
+
+#include "cli/values.h"
+#include "watch.h"
+
+static json_t *with_verdict(json_t *details, char *verdict)
+{
+	json_object_set_new(cli_need(details), "verdict", report_text(verdict));
+	free(verdict);
+	return details;
+}
+
+static void print_who(FILE *out, json_t *cause, const char *key, const char *words,
+		      const struct analysis_who *who)
+{
+	report_set(cause, key, report_who_json(who));
+	fprintf(out, "%s %s (%u)", words, who->comm, who->tid);
+	if (who->instance && *who->instance)
+		fprintf(out, " of vm \"%s\"", who->instance);
+}
+
+/* Adds to @object what it prints. */
+static void print_cause(struct watch *watch, FILE *out, json_t *object,
+			const struct analysis_cause *cause)
+{
+	static const char *const places[ANALYSIS_NR_CAUSES] = {
+		[ANALYSIS_CAUSE_UNKNOWN] = "where the trace cannot tell",
+		[ANALYSIS_CAUSE_GUEST] = "in the guest",
+		[ANALYSIS_CAUSE_KVM] = "in KVM",
+		[ANALYSIS_CAUSE_RUNNING] = "working",
+		[ANALYSIS_CAUSE_CPU_WAIT] = "waiting for a CPU",
+		[ANALYSIS_CAUSE_DISK] = "in the host's disk",
+		[ANALYSIS_CAUSE_STOPPED] = "stopped",
+		[ANALYSIS_CAUSE_HELD] = "held by the VMM",
+		[ANALYSIS_CAUSE_SLEEPING] = "asleep",
+	};
+	const struct analysis_stage *stage = cause->stage;
+	const struct watch_vm *holding = watch_pid_vm(watch, stage->holder.pid);
+	struct analysis_who holder = stage->holder;
+
+	fprintf(out, " %s of it were spent", report_duration(cause->duration).text);
+	if (analysis_cause_has_thread(cause->kind) && stage->thread.comm) {
+		print_who(out, object, "thread", " on", &stage->thread);
+		fputs(", which was", out);
+	}
+	fprintf(out, " %s", places[cause->kind]);
+	holder.instance = holding ? holding->name : NULL;
+	if (cause->kind == ANALYSIS_CAUSE_CPU_WAIT && holder.comm)
+		print_who(out, object, "holder", "; the CPU was held longest by", &holder);
+	if (cause->kind == ANALYSIS_CAUSE_DISK && *stage->device) {
+		report_set(object, "device", report_text(stage->device));
+		fprintf(out, " %s", stage->device);
+	}
+	if (stage->name)
+		fprintf(out, ", mostly in the stage '%s'", stage->name);
+	else if (stage->from && stage->to && stage->from->name != stage->to->name)
+		fprintf(out, ", mostly between %s and %s", stage->from->name, stage->to->name);
+	fputc('.', out);
+}
+
+/* A disk that stays slow soon makes slow requests ordinary, and the operator still asks why. */
+json_t *watch_describe_request(struct watch *watch, const struct analysis_request *request)
+{
+	const struct ktrace_read_type *type = request->name->type;
+	json_t *details = report_type_json(type), *cause = cli_need(json_object());
+	struct analysis_cause found = request->cause;
+	char *verdict;
+	size_t length;
+	FILE *out = cli_need(open_memstream(&verdict, &length));
+
+	fprintf(out, "%s:%s took %s", type->category, type->name,
+		report_duration(request->duration).text);
+	if (found.is_ordinary) {
+		fputs(", which is not much more than those before it", out);
+		found = analysis_find_cause(request->stages, request->nr_stages, NULL, 0);
+	}
+	fputc('.', out);
+	report_set(cause, "kind", json_string(analysis_cause_names[found.kind]));
+	report_set_number(cause, "duration", found.duration);
+	print_cause(watch, out, cause, &found);
+	if (fclose(out))
+		cli_need(NULL);
+	report_set(details, "args", report_args_json(request->args));
+	report_set(details, "cause", cause);
+	report_set(details, "ordinary", json_boolean(request->cause.is_ordinary));
+	return with_verdict(details, verdict);
+}
+
+json_t *watch_describe_event(const struct ktrace_read_event *event)
+{
+	const struct ktrace_read_type *type = event->type;
+	json_t *details = report_type_json(type);
+
+	if (event->flags & KTRACE_READ_HAS_DURATION)
+		return with_verdict(details,
+				    cli_format("%s:%s took %s.", type->category, type->name,
+					       report_duration(event->duration).text));
+	report_set(details, "args", report_args_json(analysis_event_args(event)));
+	return with_verdict(details, cli_format("%s:%s occurred in thread %u.", type->category,
+						type->name, event->tid));
+}
+
+json_t *watch_describe_death(const struct watch_process *process)
+{
+	int status = process->status;
+
+	if (status == WATCH_NO_STATUS)
+		return with_verdict(json_object(),
+				    cli_format("Process %u ended; whether by a signal is unknown.",
+					       process->pid));
+	if (WIFSIGNALED(status))
+		return with_verdict(json_pack("{si}", "signal", WTERMSIG(status)),
+				    cli_format("Process %u was killed by signal %d (%s).",
+					       process->pid, WTERMSIG(status),
+					       strsignal(WTERMSIG(status))));
+	return with_verdict(json_pack("{si}", "status", WEXITSTATUS(status)),
+			    cli_format("Process %u exited with status %d.", process->pid,
+				       WEXITSTATUS(status)));
+}
