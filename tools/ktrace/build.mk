@@ -5,13 +5,11 @@ TOOL_PKGS += jansson
 TOOL_SOURCES := $(call find,tools/ktrace,*.c)
 
 $(call flags,tools/ktrace,-Itools/ktrace $$(call pkg_cflags,$$(TOOL_PKGS) $$(READ_PKGS)))
-$(call program,$(O)/ktrace,$(call objects,$(TOOL_SOURCES)) $(O)/libktrace-read.a)
-$(O)/ktrace: private LIBS += $(call pkg_libs,$(TOOL_PKGS)) $(READ_LIBS)
+$(call program,$(O)/ktrace,$(call objects,$(TOOL_SOURCES)) $(INTERNAL_ARCHIVES))
+$(O)/ktrace: private LIBS += $(call pkg_libs,$(TOOL_PKGS)) $(INTERNAL_LIBS)
 
 # One program, which looks at the name that it was called by.
 $(O)/ktrace-dump: $(O)/ktrace
 	$(Q)ln -sf $(<F) $@
 
-ifneq ($(strip $(TOOL_SOURCES)),)
 USER_TARGETS += $(O)/ktrace $(O)/ktrace-dump
-endif

@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* ktrace clear: drops dead producers. */
-#include "cli.h"
-#include "read/host/family.h"
+#include "cli/cli.h"
+#include "store/family.h"
 
-static int forget_dead(struct ktrace_homes *homes, const struct ktrace_family *family)
+static int forget_dead(struct ktrace_stores *stores, const struct ktrace_family *family)
 {
-	struct ktrace_roster roster;
-	int err = ktrace_homes_list(homes, &roster), status = 0;
+	struct ktrace_listing listing;
+	int err = ktrace_stores_list(stores, &listing), status = 0;
 	char size[CLI_SIZE_TEXT];
 	size_t i, count = 0;
 	uint64_t bytes = 0;
 
 	if (err)
 		return cli_error("cannot list the producers: %s", strerror(-err));
-	for (i = 0; i < roster.count; i++) {
-		const struct ktrace_entry *entry = &roster.entries[i];
+	for (i = 0; i < listing.count; i++) {
+		const struct ktrace_entry *entry = &listing.entries[i];
 
 		if (!(entry->info.flags & KTRACE_PRODUCER_DEAD) ||
 		    !ktrace_family_has(family, entry))
 			continue;
-		err = ktrace_homes_forget(homes, entry);
+		err = ktrace_stores_forget(stores, entry);
 		if (!err) {
 			count++;
 			bytes += entry->info.resident;
@@ -28,9 +28,10 @@ static int forget_dead(struct ktrace_homes *homes, const struct ktrace_family *f
 					   entry->info.pid, strerror(-err));
 		}
 	}
+	ktrace_stores_forget_refusals(stores, family->pid);
 	printf("Dropped %zu dead producer%s (%s).\n", count, count == 1 ? "" : "s",
 	       cli_format_size(size, bytes));
-	ktrace_roster_free(&roster);
+	ktrace_listing_free(&listing);
 	return status;
 }
 
@@ -38,16 +39,16 @@ static int run_clear(int argc, char **argv)
 {
 	static const struct option options[] = { { "pid", required_argument, NULL, 'p' }, { 0 } };
 	struct ktrace_family family = { 0 };
-	struct ktrace_homes homes;
+	struct ktrace_stores stores;
 	int status;
 
 	while (cli_getopt(argc, argv, "p:", options) != -1)
 		ktrace_family_find(&family, cli_parse_pid("-p", optarg));
 	cli_no_more_arguments(argc, argv);
-	if (cli_open_homes(&homes, NULL))
+	if (cli_open_stores(&stores, NULL))
 		return EXIT_FAILURE;
-	status = forget_dead(&homes, &family);
-	ktrace_homes_close(&homes);
+	status = forget_dead(&stores, &family);
+	ktrace_stores_close(&stores);
 	return status;
 }
 

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "cli.h"
+#include "cli/cli.h"
+#include "common/nearest.h"
 
 #define PROGRAM "ktrace"
 
@@ -102,11 +103,28 @@ void cli_restore_limits(void)
 		setrlimit(RLIMIT_NOFILE, &first_limit);
 }
 
+static _Noreturn void refuse_command(const char *name)
+{
+	const struct cli_command *command;
+	struct ktrace_nearest nearest;
+	char text[KTRACE_NEAREST_TEXT];
+
+	ktrace_nearest_start(&nearest, name);
+	if (*name == '-') {
+		ktrace_nearest_offer(&nearest, "--help", "--version");
+	} else {
+		for (command = command_after(""); command; command = command_after(command->name))
+			ktrace_nearest_offer(&nearest, "", command->name);
+	}
+	cli_usage_error("there is no %s '%s'%s", *name == '-' ? "option" : "command", name,
+			ktrace_nearest_text(&nearest, text));
+}
+
 static void choose(const char *name, char separator)
 {
 	current = find_command(name);
 	if (!current)
-		cli_usage_error("there is no %s '%s'", *name == '-' ? "option" : "command", name);
+		refuse_command(name);
 	snprintf(full_name, sizeof(full_name), PROGRAM "%c%s", separator, current->name);
 }
 

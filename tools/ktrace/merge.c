@@ -1,25 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* ktrace merge: writes the events of any inputs to one trace file. */
-#include <signal.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "read/timeline/timeline.h"
-#include "read/trace/encoder.h"
-#include "read/trace/writer.h"
-#include "reading.h"
-#include "trace_file.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "read/file/encoder.h"
+#include "read/timeline.h"
+#include "record/writer.h"
 
 struct merge {
 	struct cli_reading reading;
 	const char *path;
 	bool force;
-	bool quiet;
 	struct ktrace_writer_config config;
-	struct cli_trace_file file;
+	struct cli_output file;
 	struct ktrace_writer *writer;
 	struct ktrace_encoder *encoder;
-	struct cli_progress progress;
 };
 
 static void parse_options(struct merge *merge, int argc, char **argv)
@@ -40,7 +34,7 @@ static void parse_options(struct merge *merge, int argc, char **argv)
 		else if (option == 'F')
 			merge->force = true;
 		else if (option == 'q')
-			merge->quiet = true;
+			merge->reading.quiet = true;
 		else if (option == 'z')
 			merge->config.compression =
 				optarg ? (int)cli_parse_number("--compress", optarg, 1, 19) : 1;
@@ -53,24 +47,15 @@ static void parse_options(struct merge *merge, int argc, char **argv)
 		cli_usage_error("name at least one input");
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static int check_files(const struct merge *merge)
 {
 	const struct ktrace_timeline *timeline = ktrace_reader_timeline(merge->reading.reader);
 	const struct ktrace_feed *feed, *other;
-	struct stat output;
-	bool exists = strcmp(merge->path, "-") ? !stat(merge->path, &output) :
-						 !fstat(STDOUT_FILENO, &output);
 
 	for_each_feed(feed, timeline) {
-		if (exists && is_same_file(&feed->input->stat, &output))
-			return cli_error("%s is both an input and the output", feed->input->name);
-		for (other = timeline->feeds; other < feed; other++) {
-			if (is_same_file(&feed->input->stat, &other->input->stat))
+		for (other = timeline->feeds; feed->input && other < feed; other++) {
+			if (other->input && feed->input->stat.st_dev == other->input->stat.st_dev &&
+			    feed->input->stat.st_ino == other->input->stat.st_ino)
 				return cli_error("%s is given twice", feed->input->name);
 		}
 	}
@@ -94,22 +79,19 @@ static int start_file(struct merge *merge)
 	return clock ? ktrace_sink_put(sink, TIMEBASE, &timebase, clock, strlen(clock) + 1) : 0;
 }
 
-/* @result is ktrace_reader_next()'s, for @event. A failed merge leaves a file without its end. */
-static int copy_events(struct merge *merge, const struct ktrace_read_event *event, int result)
+/* @event is the first. A failed merge to a pipe leaves the trace without its end. */
+static int copy_events(struct merge *merge, const struct ktrace_read_event *event)
 {
-	struct ktrace_reader *reader = merge->reading.reader;
 	int error = start_file(merge);
 
-	for (; !error && result > 0; result = ktrace_reader_next(reader, &event)) {
+	for (; !error && event; event = cli_reading_next(&merge->reading))
 		error = ktrace_encoder_append(merge->encoder, event);
-		if (!merge->quiet)
-			cli_progress_step(&merge->progress, reader);
-	}
-	cli_progress_end(&merge->progress);
-	if (result < 0)
-		return cli_error("%s", ktrace_reader_error(reader));
+	if (merge->reading.status)
+		return merge->reading.status;
 	error = error ?: ktrace_encoder_flush(merge->encoder) ?: ktrace_writer_end(merge->writer);
-	return error ? cli_error("cannot write %s: %s", merge->file.name, strerror(-error)) : 0;
+	if (error ? cli_output_fail(&merge->file, error) : cli_output_finish(&merge->file))
+		return EXIT_FAILURE;
+	return 0;
 }
 
 static void summarize(const struct merge *merge)
@@ -122,24 +104,20 @@ static void summarize(const struct merge *merge)
 		 cli_format_size(size, ktrace_writer_bytes(merge->writer)), merge->path);
 }
 
-/* The first event relates the clocks, so inputs that cannot be merged leave the output alone. */
+/* The first event relates the clocks, which the file's head names. */
 static int merge_inputs(struct merge *merge)
 {
-	const struct ktrace_read_event *event = NULL;
-	int result = ktrace_reader_next(merge->reading.reader, &event), status, error;
+	const struct ktrace_read_event *event = cli_reading_next(&merge->reading);
+	int status;
 
-	if (result < 0)
-		return cli_error("%s", ktrace_reader_error(merge->reading.reader));
-	if (cli_trace_file_open(&merge->file, merge->path, merge->force))
+	if (merge->reading.status || cli_output_open(&merge->file, merge->path, NULL, merge->force))
 		return EXIT_FAILURE;
-	status = copy_events(merge, event, result);
-	if (!status && !merge->quiet)
+	status = copy_events(merge, event);
+	if (!status && !merge->reading.quiet)
 		summarize(merge);
 	ktrace_encoder_free(merge->encoder);
 	ktrace_writer_free(merge->writer);
-	error = cli_trace_file_close(&merge->file);
-	if (error && !status)
-		status = cli_error("cannot write %s: %s", merge->path, strerror(-error));
+	cli_output_close(&merge->file);
 	return status;
 }
 
@@ -149,8 +127,10 @@ static int run_merge(int argc, char **argv)
 	int status;
 
 	parse_options(&merge, argc, argv);
-	signal(SIGXFSZ, SIG_IGN);
-	status = cli_reading_open(&merge.reading, argc - optind, argv + optind);
+	if (cli_output_is_input(merge.path, argc - optind, argv + optind))
+		status = EXIT_FAILURE;
+	else
+		status = cli_reading_open(&merge.reading, argc - optind, argv + optind);
 	status = status ?: check_files(&merge) ?: merge_inputs(&merge);
 	cli_reading_close(&merge.reading);
 	return status;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Reporting the findings, and writing the files. */
+#include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "instrument.h"
 
 struct totals {
@@ -68,52 +71,87 @@ static const char *read_unchanged(const struct file *file, char *text)
 	return same ? NULL : "it changed while it was being parsed";
 }
 
-static bool write_file(const char *path, FILE *out, const char *text, size_t size,
-		       const struct ktrace_array *findings)
+/* Makes @fd hold just @text. The room is taken first, so a full disk changes nothing. */
+static int store(int fd, const char *text, size_t size)
 {
-	bool failed;
+	int err = size ? -posix_fallocate(fd, 0, size) : 0;
 
-	out = out ?: fopen(path, "we");
-	if (!out)
-		return false;
-	write_edited(out, text, size, findings);
-	failed = ferror(out);
-	return !fclose(out) && !failed;
+	if (!err)
+		err = cli_write(fd, text, size);
+	if (!err && (ftruncate(fd, size) || fsync(fd)))
+		err = -errno;
+	return err;
+}
+
+static int overwrite(const char *path, const char *text, size_t size)
+{
+	int err, fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	err = store(fd, text, size);
+	close(fd);
+	return err;
 }
 
 /*
- * The new text is written beside the file, so that a full disk costs nothing. It then takes the
- * file's place, unless that would part it from its other names or from its owner.
+ * The new text is written whole beside the file. It then takes the file's place, unless that would
+ * part the file from its other names or from its owner. Such a file is overwritten, and the draft
+ * stays until that has succeeded, so that the text is on the disk at every moment.
  */
-static const char *replace(const struct file *file, const char *text,
-			   const struct ktrace_array *findings)
+static int replace(const struct file *file, char *draft, const char *text, size_t size)
 {
 	const struct stat *old = &file->stat;
-	bool done, can_rename;
-	char *draft;
-	int fd, error;
+	int err, fd = mkstemp(draft);
+	bool can_rename;
 
-	if (asprintf(&draft, "%s.XXXXXX", file->path) < 0)
-		return strerror(ENOMEM);
-	fd = mkstemp(draft);
-	can_rename = fd >= 0 && old->st_nlink == 1 && !fchown(fd, old->st_uid, old->st_gid) &&
+	if (fd < 0)
+		return -errno;
+	can_rename = old->st_nlink == 1 && !fchown(fd, old->st_uid, old->st_gid) &&
 		     !fchmod(fd, old->st_mode & ALLPERMS);
-	done = fd >= 0 && write_file(draft, fdopen(fd, "w"), text, old->st_size, findings);
-	if (done && can_rename)
-		done = !rename(draft, file->path);
-	else if (done)
-		done = !unlink(draft) && write_file(file->path, NULL, text, old->st_size, findings);
-	error = errno;
-	if (!done && fd >= 0)
-		unlink(draft);
+	err = store(fd, text, size);
+	close(fd);
+	if (!err && can_rename) {
+		if (!rename(draft, file->path))
+			return 0;
+		err = -errno;
+	} else if (!err) {
+		err = overwrite(file->path, text, size);
+		if (err) {
+			cli_note("the new text of %s is kept as %s", file->name, draft);
+			return err;
+		}
+	}
+	unlink(draft);
+	return err;
+}
+
+static const char *write_back(const struct file *file, const char *text,
+			      const struct ktrace_array *findings)
+{
+	char *edited, *draft;
+	sigset_t all, before;
+	size_t size;
+	FILE *out = cli_need(open_memstream(&edited, &size));
+	int err;
+
+	write_edited(out, text, file->stat.st_size, findings);
+	if (ferror(out) || fclose(out) || asprintf(&draft, "%s.XXXXXX", file->path) < 0)
+		return cli_need(NULL);
+	/* Ctrl-C takes effect between two files. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	err = replace(file, draft, edited, size);
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	free(draft);
-	return done ? NULL : strerror(error);
+	free(edited);
+	return err ? strerror(-err) : NULL;
 }
 
 static int rewrite(const struct file *file, const struct ktrace_array *findings)
 {
 	char *text = cli_need(malloc(file->stat.st_size + 1));
-	const char *problem = read_unchanged(file, text) ?: replace(file, text, findings);
+	const char *problem = read_unchanged(file, text) ?: write_back(file, text, findings);
 
 	free(text);
 	return problem ? cli_error("%s: cannot be rewritten: %s", file->name, problem) : 0;
@@ -179,7 +217,7 @@ static void print_totals(const struct job *job, const struct totals *totals)
 int edits_finish(struct job *job)
 {
 	struct totals totals = { 0 };
-	bool unparsed = false;
+	size_t unparsed = 0;
 
 	for (size_t i = 0; i < job->files.count; i++) {
 		const struct file *file = job->files.items[i];
@@ -190,10 +228,10 @@ int edits_finish(struct job *job)
 		}
 		cli_error("%s does not parse, and is left alone: %s", file->name,
 			  file->error ?: "it was replaced meanwhile");
-		unparsed = true;
+		unparsed++;
 		totals.failed++;
 	}
-	if (unparsed && !job->database)
+	if (unparsed > foreign_explain(job) && !job->database)
 		cli_note(
 			"if a file lacks its compiler flags, give them after --, or use --compile-commands");
 	print_totals(job, &totals);

@@ -108,24 +108,30 @@ static void anchor_paths(struct ktrace_array *flags, const char *here)
 
 int flags_prepare(struct job *job)
 {
-	char *program = realpath("/proc/self/exe", NULL), *here = get_current_dir_name();
+	char *program, *here;
 
+	if (open_database(job))
+		return EXIT_FAILURE;
+	program = realpath("/proc/self/exe", NULL);
+	here = get_current_dir_name();
 	if (here)
 		anchor_paths(&job->flags, here);
 	for (size_t i = 0; i < job->paths.count; i++) {
 		char *dir = realpath(job->paths.items[i], NULL);
 
 		if (dir) {
-			add_pair(&job->flags, "-idirafter", dir);
-			add_pair(&job->flags, "-idirafter", join(dir, "include"));
+			/* A tree's include/ may replace system headers, as linux/types.h. */
+			add_pair(&job->guessed_paths, job->database ? "-idirafter" : "-I",
+				 join(dir, "include"));
+			add_pair(&job->guessed_paths, "-idirafter", dir);
 		}
 	}
 	/* <ktrace.h> is there, both in a checkout and after an installation. */
 	if (program)
-		add_pair(&job->flags, "-idirafter", join(dirname(program), "../include"));
+		add_pair(&job->guessed_paths, "-idirafter", join(dirname(program), "../include"));
 	free(program);
 	free(here);
-	return open_database(job);
+	return 0;
 }
 
 static bool takes_next(const char *flag)
@@ -187,6 +193,36 @@ static void add_command(const struct job *job, const struct file *file, struct k
 	}
 }
 
+static bool is_searched(const struct ktrace_array *flags, const char *dir)
+{
+	struct stat wanted, named;
+
+	if (stat(dir, &wanted))
+		return false;
+	for (size_t i = 0; i < flags->count; i++) {
+		const char *value = flags->items[i];
+
+		if (!starts_with(value, "-I"))
+			continue;
+		value = !value[2] && i + 1 < flags->count ? flags->items[i + 1] : value + 2;
+		if (!stat(value, &named) && named.st_dev == wanted.st_dev &&
+		    named.st_ino == wanted.st_ino)
+			return true;
+	}
+	return false;
+}
+
+/* A folder that is named by both -I and -idirafter would lose its place before the system's. */
+static void add_guessed_paths(const struct job *job, struct ktrace_array *flags)
+{
+	void **pairs = job->guessed_paths.items;
+
+	for (size_t i = 0; i < job->guessed_paths.count; i += 2) {
+		if (!is_searched(flags, pairs[i + 1]))
+			add_pair(flags, pairs[i], pairs[i + 1]);
+	}
+}
+
 /* A later -std wins, so these hold only where the user and the database name none. */
 static const struct {
 	const char *language, *standard;
@@ -211,5 +247,6 @@ bool flags_for(const struct job *job, const struct file *file, int attempt,
 		if (!starts_with(flag, "-std=") || *is_cxx == !!strstr(flag, "++"))
 			list_add(flags, flag);
 	}
+	add_guessed_paths(job, flags);
 	return true;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The #include that the lines need. A comment tells an added one from the file's own. */
-#include "text.h"
+#include "source_text.h"
 
 static bool is_directive(const struct text *text, uint32_t token, const char *name)
 {
@@ -112,6 +112,15 @@ bool include_remove(const struct text *text, uint32_t token, struct finding *edi
 		return false;
 	text_remove(text, text->tokens[token].start, text->tokens[token + 7].end, edit);
 	return true;
+}
+
+bool include_is_present(const struct text *text)
+{
+	for (uint32_t i = 0; i < text->count; i++) {
+		if (includes_ktrace(text, i))
+			return true;
+	}
+	return false;
 }
 
 bool include_is_relied_on(const struct text *text)

@@ -8,9 +8,9 @@
 
 #include <sys/stat.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 #include "libclang.h"
-#include "read/map.h"
+#include "util/map.h"
 
 #define MARKER_NAME "KTRACE_FUNCTION"
 #define MARKER MARKER_NAME "();"
@@ -68,10 +68,11 @@ struct job {
 	enum action action;
 	bool verbose;
 	unsigned int workers;
-	struct ktrace_array paths; /* these four hold strings */
+	struct ktrace_array paths; /* these five hold strings */
 	struct ktrace_array excludes;
 	struct ktrace_array excluded_functions;
 	struct ktrace_array flags;
+	struct ktrace_array guessed_paths; /* pairs of an option and a folder for headers */
 	const char *database_path;
 	CXCompilationDatabase database;
 	struct ktrace_array files;
@@ -91,6 +92,8 @@ int workers_run(struct job *job);
 int edits_finish(struct job *job);
 
 struct file *files_find(const struct job *job, uint64_t device, uint64_t inode);
+/* Says how many of the files that did not parse are other architectures', and returns that. */
+size_t foreign_explain(const struct job *job);
 
 /* The rest runs in a child, which leaves its memory for the exit to free. */
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 #include "libclang.h"
 
 struct libclang clang;

@@ -19,7 +19,7 @@
 	X(getCursorLocation) X(getCursorPrettyPrinted) X(getCursorPrintingPolicy) \
 	X(getCursorSpelling) X(getDiagnostic) X(getDiagnosticLocation)		\
 	X(getDiagnosticSeverity) X(getExpansionLocation) X(getFileContents)	\
-	X(getFileUniqueID) X(getInclusions) X(getLocationForOffset)		\
+	X(getFile) X(getFileUniqueID) X(getInclusions) X(getLocationForOffset)	\
 	X(getNumDiagnostics) X(getRange) X(getRangeEnd) X(getRangeStart)	\
 	X(getTokenExtent) X(getTokenKind) X(getTranslationUnitCursor)		\
 	X(parseTranslationUnit2) X(tokenize) X(visitChildren)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The KTRACE_FUNCTION(); line. */
-#include "text.h"
+#include "source_text.h"
 
 #define MAX_INDENT 200
 

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "text.h"
+#include "source_text.h"
 
 /* The last place to look for the header, so that instrumented files parse wherever this runs. */
 #define STAND_IN_DIR "/ktrace-stand-in"
@@ -271,26 +271,72 @@ static void strip(const struct unit *unit, struct part *part)
 	}
 }
 
+/* Whether the file has a line that fix cannot have written, since it would have added an #include. */
+static bool has_typed_line(const struct text *text)
+{
+	struct finding edit;
+
+	if (include_is_present(text))
+		return false;
+	for (uint32_t i = 0; i < text->count; i++) {
+		if (marker_remove(text, i, &edit))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Undoing a fix takes only the file's own tokens, so it works with any flags, and however the file
+ * has been broken since. A source whose lines were typed by hand must parse, as it must for a fix.
+ */
+static const char *strip_file(struct unit *unit, const struct file *file)
+{
+	const char *flags[] = { "-x", file->language == LANGUAGE_C ? "c" : "c++", "-w",
+				file->language == LANGUAGE_C ? "-std=gnu17" : "-std=gnu++20" };
+	struct part part = { .file = file };
+	struct unit whole = *unit;
+	const char *problem = NULL;
+
+	if (clang.parseTranslationUnit2(
+		    clang.createIndex(0, 0), file->path, flags, KTRACE_ARRAY_SIZE(flags), NULL, 0,
+		    CXTranslationUnit_SingleFileParse | CXTranslationUnit_SkipFunctionBodies,
+		    &unit->parsed))
+		return "libclang cannot read it";
+	part.handle = clang.getFile(unit->parsed, file->path);
+	if (has_typed_line(text_of(unit, &part)) && !file->is_header)
+		problem = parse(&whole, file);
+	if (!problem) {
+		report(unit, file, FINDING_PARSED, &(struct finding){ 0 });
+		strip(unit, &part);
+	}
+	free(part.text.tokens);
+	return problem;
+}
+
+static const char *examine_unit(struct unit *unit, const struct file *file)
+{
+	const char *problem = parse(unit, file);
+
+	if (problem)
+		return problem;
+	clang.getInclusions(unit->parsed, note_part, unit);
+	clang.visitChildren(clang.getTranslationUnitCursor(unit->parsed), visit, unit);
+	for (size_t i = 0; i < unit->parts.room; i++) {
+		if (unit->parts.slots[i].value)
+			add_include(unit, unit->parts.slots[i].value);
+	}
+	return NULL;
+}
+
 void unit_examine(const struct job *job, const struct file *file, FILE *out)
 {
 	struct unit unit = { .job = job, .out = out };
-	const char *problem = parse(&unit, file);
+	const char *problem = job->action == ACTION_STRIP ? strip_file(&unit, file) :
+							    examine_unit(&unit, file);
 	struct finding error = { 0 };
 
 	if (problem) {
 		snprintf(error.text, sizeof(error.text), "%s", problem);
 		report(&unit, file, FINDING_ERROR, &error);
-		return;
-	}
-	clang.getInclusions(unit.parsed, note_part, &unit);
-	if (job->action != ACTION_STRIP)
-		clang.visitChildren(clang.getTranslationUnitCursor(unit.parsed), visit, &unit);
-	for (size_t i = 0; i < unit.parts.room; i++) {
-		struct part *part = unit.parts.slots[i].value;
-
-		if (part && job->action == ACTION_STRIP)
-			strip(&unit, part);
-		else if (part)
-			add_include(&unit, part);
 	}
 }

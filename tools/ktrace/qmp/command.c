@@ -25,12 +25,12 @@ static int run_qmp(int argc, char **argv)
 		cli_usage_error("say where to listen, with --socket PATH");
 	if (ktrace_family_find(&target.family, pid))
 		return cli_error("there is no process %u", pid);
-	if (cli_open_homes(&target.homes, NULL))
+	if (cli_open_stores(&target.stores, NULL))
 		return EXIT_FAILURE;
 	status = qmp_serve(&target, path);
 	if (qmp_recording_end(&target.recording))
 		status = EXIT_FAILURE;
-	ktrace_homes_close(&target.homes);
+	ktrace_stores_close(&target.stores);
 	return status;
 }
 

@@ -3,7 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "common/glob.h"
+#include "common/abi/glob.h"
 #include "qmp.h"
 
 #define FULL_NAME (2 * KTRACE_MAX_NAME + 2)
@@ -101,7 +101,7 @@ static void merge_sites(struct table *table)
 static bool table_load(struct table *table, struct qmp_call *call, const char *pattern, int vcpu)
 {
 	struct qmp_target *target = call->target;
-	int err = ktrace_inventory_take(&table->inventory, &target->homes, &target->family, false);
+	int err = ktrace_inventory_take(&table->inventory, &target->stores, &target->family, false);
 	size_t i;
 
 	if (err) {
@@ -191,7 +191,7 @@ static json_t *apply(struct qmp_call *call, const struct ktrace_rules *rules, in
 	struct qmp_target *target = call->target;
 
 	if (!err)
-		err = ktrace_homes_add_rules(&target->homes, rules, target->family.pid);
+		err = ktrace_stores_add_rules(&target->stores, rules, target->family.pid);
 	if (err == -ESRCH)
 		return qmp_fail(call, "process %u has ended", target->family.pid);
 	if (err == -E2BIG)

@@ -3,24 +3,24 @@
 #ifndef KTRACE_CLI_QMP_H
 #define KTRACE_CLI_QMP_H
 
-#include "cli.h"
-#include "json.h"
-#include "read/control/control.h"
-#include "trace_file.h"
+#include "cli/cli.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "store/control/control.h"
 
 #define QMP_MAX_REQUEST 65536
 #define QMP_NO_VCPU (-1)
 
 struct qmp_recording {
 	char *path; /* NULL until it is set or needed */
-	struct cli_trace_file file;
+	struct cli_output file;
 	struct ktrace_recorder *recorder; /* NULL while it is off */
 	int error; /* that stopped the last one */
 };
 
 /* What all clients share. */
 struct qmp_target {
-	struct ktrace_homes homes;
+	struct ktrace_stores stores;
 	struct ktrace_family family;
 	struct qmp_recording recording;
 };

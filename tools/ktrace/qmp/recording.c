@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "qmp.h"
-#include "read/trace/recorder.h"
+#include "record/recorder.h"
 
 static const char *path_of(struct qmp_target *target)
 {
@@ -23,7 +23,7 @@ static void stop(struct qmp_recording *recording, int error)
 
 	ktrace_recorder_free(recording->recorder);
 	recording->recorder = NULL;
-	closed = cli_trace_file_close(&recording->file);
+	closed = cli_output_close(&recording->file);
 	recording->error = error ? error : ended;
 	if (!recording->error)
 		recording->error = closed;
@@ -37,7 +37,7 @@ static void start(struct qmp_call *call, const char *path)
 {
 	struct qmp_target *target = call->target;
 	struct ktrace_recorder_config config = {
-		.collector = { .homes = &target->homes,
+		.collector = { .stores = &target->stores,
 			       .pids = &target->family.pid,
 			       .nr_pids = !!target->family.pid,
 			       .new_only = true },
@@ -51,12 +51,16 @@ static void start(struct qmp_call *call, const char *path)
 		qmp_fail(call, "%s is not a regular file", path);
 		return;
 	}
-	err = cli_trace_file_open(&fresh.file, path, false);
+	err = cli_output_open(&fresh.file, path, NULL, false);
 	config.writer.fd = fresh.file.fd;
 	if (!err)
 		err = ktrace_recorder_new(&fresh.recorder, &config);
+	/* An older file keeps its name unless this one could be started. */
+	if (!err)
+		err = cli_output_commit(&fresh.file);
 	if (err) {
-		cli_trace_file_close(&fresh.file);
+		ktrace_recorder_free(fresh.recorder);
+		cli_output_close(&fresh.file);
 		qmp_fail(call, "cannot record to %s: %s", path, strerror(-err));
 		return;
 	}
