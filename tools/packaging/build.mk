@@ -11,7 +11,7 @@ INSTALLER = BUILD='$(O)' VERSION=$(VERSION) DESTDIR='$(DESTDIR)' PREFIX='$(PREFI
 
 # The commands' pages are made from their --help, which a cross build cannot run.
 $(PACKAGING)/man.stamp: tools/packaging/manpages.py $(O)/ktrace $(O)/ktrace-gen \
-		$(wildcard include/ktrace/*.h Documentation/api.md)
+		$(O)/ktrace-add-to-qemu $(wildcard include/ktrace/*.h Documentation/api.md)
 	$(call say,MAN,$(PACKAGING)/man)
 	$(Q)rm -rf $(PACKAGING)/man
 	$(Q)python3 -B $< $(VERSION) $(PACKAGING)/man $(if $(CROSS_COMPILE),,$(O))

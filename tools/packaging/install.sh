@@ -66,13 +66,56 @@ libraries() {
 	copy 644 "$PREFIX/include/linux" include/uapi/linux/ktrace.h
 }
 
+cmake_package() {
+	local name include
+
+	include=$(realpath -ms --relative-to="$LIBDIR" "$PREFIX/include")
+	for name in ktraceConfig ktraceConfigVersion; do
+		sed "s|@VERSION@|$VERSION|; s|@INCLUDE_FROM_LIBDIR@|$include|" "$here/$name.cmake" |
+			put 644 "$LIBDIR/cmake/ktrace/$name.cmake"
+	done
+}
+
+# tree FROM TO: a folder's files at any depth, but no build's files or results.
+tree() {
+	local mode name
+
+	find "$1" \( -name target -o -name __pycache__ -o -name build.mk \) -prune -o \
+		-type f \( -perm -u+x -printf '755 %P\n' -o -printf '644 %P\n' \) |
+		while read -r mode name; do
+			put "$mode" "$2/$name" <"$1/$name"
+		done
+}
+
+explain_private_prefix() {
+	cat <<-EOF
+		The loader does not search $LIBDIR. To use this installation:
+		  export PATH=$PREFIX/bin:\$PATH
+		  export PKG_CONFIG_PATH=$LIBDIR/pkgconfig    # for pkg-config and cargo
+		  export CMAKE_PREFIX_PATH=$PREFIX    # for find_package(ktrace)
+		  export LD_LIBRARY_PATH=$LIBDIR    # or link with -Wl,-rpath,$LIBDIR
+		The Rust crate is $share/ktrace/rust.
+	EOF
+}
+
+loader_searches() {
+	PATH=$PATH:/sbin ldconfig -NXv 2>/dev/null | sed -n 's|^\(/[^:]*\):.*|\1|p' |
+		xargs -r realpath | grep -Fx "$(realpath "$1")" >/dev/null
+}
+
 user() {
 	libraries
-	copy 755 "$PREFIX/bin" "$BUILD/ktrace" "$BUILD/ktrace-gen"
+	cmake_package
+	tree lib/rust "$share/ktrace/rust"
+	tree tools/integration "$share/ktrace/integration"
+	sed "s|/usr/bin|$PREFIX/bin|" tools/integration/systemd/ktrace-watch.service |
+		put 644 "$PREFIX/lib/systemd/system/ktrace-watch.service"
+	copy 755 "$PREFIX/bin" "$BUILD/ktrace" "$BUILD/ktrace-gen" "$BUILD/ktrace-add-to-qemu"
 	link ktrace "$PREFIX/bin/ktrace-dump"
 	put 644 "$share/bash-completion/completions/ktrace" <"$here/completion.bash"
 	link ktrace "$share/bash-completion/completions/ktrace-dump"
-	copy 644 "$share/doc/ktrace" Documentation/*.md
+	copy 644 "$share/doc/ktrace" Documentation/*.md Documentation/*.png
+	tree Documentation/samples "$share/doc/ktrace/samples"
 	if [ "$action" = install ]; then
 		copy 644 "$share/man/man1" "$BUILD"/packaging/man/*.1
 		copy 644 "$share/man/man3" "$BUILD"/packaging/man/*.3
@@ -84,7 +127,7 @@ user() {
 module() {
 	local dir
 
-	for dir in kmod lib/common include/uapi/linux; do
+	for dir in kmod lib/common/abi include/uapi/linux; do
 		copy 644 "$sources/$dir" "$dir"/*.[ch] "$dir"/Kbuil[d]
 	done
 	copy 644 "$sources" Kconfig
@@ -100,13 +143,18 @@ for part; do
 done
 
 if [ "$action" = remove ]; then
-	for dir in "$PREFIX/include/ktrace" "$share/doc/ktrace" "$sources"; do
+	for dir in "$PREFIX/include/ktrace" "$share/doc/ktrace" "$share/ktrace" \
+		"$LIBDIR/cmake/ktrace" "$sources"; do
 		[ ! -d "$DESTDIR$dir" ] || find "$DESTDIR$dir" -type d -empty -delete
 	done
 fi
 
 # A staged tree is not this machine's business.
-[ -z "$DESTDIR" ] && [ "$(id -u)" = 0 ] || exit 0
+[ -z "$DESTDIR" ] || exit 0
+if [ "$action" = install ] && ! loader_searches "$LIBDIR"; then
+	explain_private_prefix
+fi
+[ "$(id -u)" = 0 ] || exit 0
 ldconfig
 if [ "$action" = install ] && [ "${*: -1}" = module ]; then
 	groupadd --system --force ktrace

@@ -53,6 +53,8 @@ class Manual:
             self.command(f"ktrace-{name}", summary, build / "ktrace", name)
         self.command("ktrace-gen", "generate trace functions from declarations",
                      build / "ktrace-gen")
+        self.command("ktrace-add-to-qemu", "add ktrace's trace back end to a QEMU source tree",
+                     build / "ktrace-add-to-qemu")
 
     def functions(self, header: Path) -> None:
         include = "ktrace.h" if header.name == "process.h" else f"ktrace/{header.name}"

@@ -15,20 +15,11 @@ libraries() {
 	grep -ho '^[a-z0-9.+-]*-dev\b' "$setup_dir"/packages/build/*.list | grep -vx libclang-dev
 }
 
-# From outside, an absolute link would lead to this machine's own files.
-make_links_relative() {
-	local root=$1 link
-
-	find "$root" -type l -lname '/*' | while read -r link; do
-		ln -sfn "$(realpath -ms --relative-to="${link%/*}" "$root$(readlink "$link")")" "$link"
-	done
-}
-
 unpack_system() {
 	local dir=$1 apt_arch=arm64 all
 	shift
 
-	all=$(cache_apt apt-get -s --no-install-recommends install "$@" | awk '/^Inst / { print $2 }')
+	all=$(with_dependencies "$@")
 	# shellcheck disable=SC2086 # a list of packages
 	unpack_packages "$dir" $all
 	make_links_relative "$dir"

@@ -4,9 +4,9 @@
 
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
-# shellcheck disable=SC2034 # for the scripts that source this one
 setup_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${KTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktrace}
+KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
 say() {
 	echo "setup: $*" >&2
@@ -17,42 +17,74 @@ die() {
 	exit 1
 }
 
-is_debian() {
-	grep -qsx 'ID=debian' /etc/os-release && command -v apt-get >/dev/null
+# Debian, Ubuntu and their kin.
+has_apt() {
+	grep -qsE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release && command -v apt-get >/dev/null
 }
 
-# The system's sources.list, and Debian 12's security updates, which alone have Linux 6.12. A root
-# made with debootstrap lacks them, so they are looked for beside its mirror.
-cache_sources() {
-	local uris
+# KTRACE_MIRROR, else the mirror of Debian that the system uses, else Debian's own.
+debian_mirror() {
+	local used
 
-	cat /etc/apt/sources.list 2>/dev/null || true
-	uris=$(apt-get --print-uris update)
-	[[ $uris == */bookworm-security/* ]] ||
-		sed -n "s|^'\(.*/debian\)/dists/bookworm/InRelease.*|deb \1-security bookworm-security main|p" \
-			<<<"$uris"
+	# shellcheck disable=SC2016 # apt expands this
+	used=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Created-By: Packages' \
+		"Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" |
+		sed -n 's|\(/debian\)/$|\1|p' | sed -n 1p)
+	echo "${KTRACE_MIRROR:-${used:-http://deb.debian.org/debian}}"
 }
 
-# apt-get with package lists of our own, refreshed at most hourly: it needs no root, and
-# the system's lists may name versions that the mirror has since dropped. If apt_arch is set, it
-# sees a system of that architecture with nothing installed.
+# A suite's sources.list. Debian 12 has Linux 6.12 only among its security updates.
+suite_sources() {
+	local suite=$1 release=${1%-backports} mirror options="[signed-by=$KEYRING]"
+
+	mirror=$(debian_mirror)
+	echo "${apt_type:-deb} $options $mirror $release main"
+	case $suite in
+	bullseye) ;; # Its security updates have ended.
+	*-backports) echo "${apt_type:-deb} $options $mirror $suite main" ;;
+	*) echo "${apt_type:-deb} $options $mirror-security $release-security main" ;;
+	esac
+}
+
+# cache_apt TOOL ARG...: apt-get or apt-cache, as on a Debian system with nothing installed,
+# whatever this one is. It needs no root, and refreshes its own package lists at most hourly.
+# The caller may set apt_suite (bookworm), apt_arch (amd64) and apt_type (deb, or deb-src).
 cache_apt() {
-	local tool=$1 state=$cache/apt${apt_arch:+-$apt_arch}
+	local tool=$1 suite=${apt_suite:-bookworm} arch=${apt_arch:-amd64}
+	local state=$cache/apt/$suite-$arch-${apt_type:-deb}
 	local options=(-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state"
-		-o "Dir::Etc::SourceList=$state/sources.list"
+		-o Dir::Cache::pkgcache=pkgcache.bin -o Dir::State::Status=/dev/null
+		-o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/empty"
+		-o "Dir::Etc::Preferences=$state/preferences" -o "Dir::Etc::PreferencesParts=$state/empty"
+		-o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o APT::Default-Release=
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3)
 	shift
 
-	[ -z "${apt_arch:-}" ] || options+=(-o "APT::Architecture=$apt_arch"
-		-o "APT::Architectures=$apt_arch" -o Dir::State::Status=/dev/null)
-	mkdir -p "$state/lists/partial"
+	mkdir -p "$state/lists/partial" "$state/empty"
 	(
 		flock 8
 		[ -z "$(find "$state/updated" -mmin -60 2>/dev/null)" ] || exit 0
-		cache_sources >"$state/sources.list"
-		apt-get "${options[@]}" -qq update >&2 && touch "$state/updated"
-	) 8>"$state/lock"
+		[ -e $KEYRING ] || "$setup_dir/packages.sh" keyring >&2
+		suite_sources "$suite" >"$state/sources.list"
+		apt-get "${options[@]}" -qq --error-on=any update >&2 ||
+			die "cannot read Debian's $suite at $(debian_mirror); KTRACE_MIRROR names another mirror"
+		touch "$state/updated"
+	) 8>"$state/lock" || exit
 	"$tool" "${options[@]}" "$@"
+}
+
+# with_dependencies PACKAGE...: those packages, and all that they need.
+with_dependencies() {
+	cache_apt apt-get -s --no-install-recommends install "$@" | awk '/^Inst / { print $2 }'
+}
+
+# From outside a root, an absolute link would lead to this machine's own files.
+make_links_relative() {
+	local root=$1 link
+
+	find "$root" -type l -lname '/*' | while read -r link; do
+		ln -sfn "$(realpath -ms --relative-to="${link%/*}" "$root$(readlink "$link")")" "$link"
+	done
 }
 
 # unpack_packages DIR PACKAGE...: the packages' files under DIR; nothing is installed.
@@ -76,7 +108,7 @@ cache_fill() {
 	shift 2
 
 	[ ! -e "$entry" ] || return 0
-	is_debian || die "$entry is missing, and is made from Debian's packages;" \
+	has_apt || die "$entry is missing, and is made from Debian's packages with apt;" \
 		"Documentation/contributing.md says how to provide it on other systems"
 	mkdir -p "$(dirname "$entry")"
 	(

@@ -1,72 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Usage: fetch.sh ITEM...
-# Puts into the cache, unless it is there: a Debian kernel with its headers (6.1, 6.12, 6.12-arm64),
-# or "source", the kernel's source archive and the few files of it that tests and lint use.
+# Puts each item into the cache, unless it is there:
+#   5.10, 6.1, 6.12, newest, 6.12-arm64   one of Debian's kernels, with its headers
+#   host                                  this machine's own kernel package
+#   debug                                 a kernel with sanitizers
+#   source                                Linux's source archive, and the files that tests and lint use
+#   qemu-7.2, qemu-10                     Debian's source of QEMU, under sources/
+#   emulator                              a QEMU that can nest a Linux guest, and that guest's kernel
 
 # shellcheck source=tools/setup/common.sh
 . "$(dirname "$0")/common.sh"
 
 SOURCE_PACKAGE=linux-source-6.12
-
-# dependencies PACKAGE REGEX: the package's direct dependencies whose names match.
-dependencies() {
-	cache_apt apt-cache depends "$1" | sed -n 's/^ *Depends: //p' | grep -E "$2" ||
-		die "apt knows no $1 that depends on $2 (Debian 12 has it, with its security updates)"
-}
-
-# header_field IMAGE OFFSET BYTES: a number in the header of the x86 boot protocol.
-header_field() {
-	od -An -j"$2" -N"$3" -tu"$3" "$1"
-}
-
-# QEMU also boots the ELF file inside an image, and then need not emulate the decompressor.
-extract_vmlinux() {
-	local image=$1 setup_sectors offset length tool
-
-	setup_sectors=$(header_field "$image" 0x1f1 1)
-	offset=$(($(header_field "$image" 0x248 4) + (setup_sectors + 1) * 512))
-	length=$(($(header_field "$image" 0x24c 4) - 4))
-	tool=$(sed -n 's/^CONFIG_KERNEL_\(XZ\|ZSTD\)=y/\L\1/p' "$2")
-	head -c $((offset + length)) "$image" | tail -c $length | "$tool" -dc
-}
-
-# The meta-packages name today's version; the series that Debian ships by default has no infix.
-# Kbuild's own programs run on this machine, whatever the kernel's architecture.
-unpack_kernel() {
-	local dir=$1 series=$2 flavour=$2-$3 headers release common kbuild build
-
-	[ "$series" != 6.1 ] || flavour=$3
-	headers=$(dependencies "linux-headers-$flavour" "^linux-headers-${series}[.]")
-	release=${headers#linux-headers-}
-	common=$(dependencies "$headers" '^linux-headers-.*-common$')
-	kbuild=$(dependencies "$headers" '^linux-kbuild-')
-	unpack_packages "$dir/root" "linux-image-$release" "$headers" "$common"
-	apt_arch='' unpack_packages "$dir/root" "$kbuild"
-	depmod -b "$dir/root" "$release"
-
-	build=root/usr/src/$headers
-	# shellcheck disable=SC2016 # make expands this
-	sed -i 's|/usr/src/|$(dir $(realpath $(firstword $(MAKEFILE_LIST))))../|' "$dir/$build/Makefile"
-	# BTF for modules would need pahole, and no test uses it.
-	sed -i '/^CONFIG_DEBUG_INFO_BTF_MODULES=/d' "$dir/$build/include/config/auto.conf"
-	ln -s "$build" "$dir/build"
-	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
-}
-
-fetch_kernel() {
-	unpack_kernel "$1" "$2" amd64
-	extract_vmlinux "$1/vmlinuz" "$1/build/.config" >"$1/vmlinux"
-}
-
-fetch_arm64_kernel() {
-	local dir=$1 apt_arch=arm64
-
-	unpack_kernel "$dir" "$2" arm64
-	echo arm64 >"$dir/arch"
-	ln -s ../../systems/arm64 "$dir/system"
-	ln -s system/bin/busybox "$dir/busybox"
-}
 
 fetch_source() {
 	local dir=$1 top=$SOURCE_PACKAGE
@@ -81,15 +27,34 @@ fetch_source() {
 		"$top"/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
 }
 
+# The tree has Debian's patches applied. Build it from another folder, or in a copy.
+fetch_qemu_source() {
+	local dir=$1 apt_type=deb-src
+
+	"$setup_dir/packages.sh" emulator
+	say "downloading the source of QEMU from $apt_suite into $cache"
+	mkdir "$dir/download"
+	(cd "$dir/download" && cache_apt apt-get -qq source --download-only qemu >&2 &&
+		dpkg-source -q --no-check --no-copy -x qemu_*.dsc tree >&2)
+	find "$dir/download/tree" -mindepth 1 -maxdepth 1 -exec mv -t "$dir" {} +
+	rm -r "$dir/download"
+}
+
 for item; do
 	case $item in
 	source) cache_fill source fetch_source ;;
-	debug) "$setup_dir/debug-kernel.sh" ;;
-	6.1 | 6.12) cache_fill "kernels/$item" fetch_kernel "$item" ;;
-	6.12-arm64)
-		"$setup_dir/arm64-system.sh"
-		cache_fill "kernels/$item" fetch_arm64_kernel "${item%-arm64}"
+	qemu-7.2) apt_suite=bookworm cache_fill "sources/$item" fetch_qemu_source ;;
+	qemu-10) apt_suite=trixie cache_fill "sources/$item" fetch_qemu_source ;;
+	emulator)
+		"$setup_dir/emulator.sh"
+		"$setup_dir/kernel.sh" 6.12
 		;;
-	*) [ -e "$cache/kernels/$item" ] || die "unknown kernel '$item' (6.1, 6.12 or debug)" ;;
+	host) "$setup_dir/host-kernel.sh" ;;
+	debug) "$setup_dir/debug-kernel.sh" ;;
+	[0-9]*.[0-9]* | newest) "$setup_dir/kernel.sh" "$item" ;;
+	*)
+		[ -e "$cache/kernels/$item" ] ||
+			die "unknown kernel '$item' (5.10, 6.1, 6.12, newest, host or debug)"
+		;;
 	esac
 done

@@ -14,11 +14,3 @@ $(O)/ktrace-sample-guest: $(call objects,$(wildcard $(VMM_DIR)/guest/*.c)) $(O)/
 	$(Q)$(CC) -nostdlib -static -Wl,-Ttext-segment=0x100000,-e,guest_start -o $@ $^
 USER_TARGETS += $(O)/ktrace-sample-vmm $(O)/ktrace-sample-guest
 endif
-
-.PHONY: demo
-CLEAN += $(O)/demo
-HELP += demo 'set up, then trace the sample VMM beside kvm in an emulated machine'
-demo: guest
-	@echo 'Booting Linux $(K) under QEMU. The module is loaded only in there.'
-	$(Q)$(GUEST) --keep $(O)/demo -- $(VMM_DIR)/demo.sh /run/guest/share
-	@echo 'The page is $(O)/demo/report.html. Documentation/tutorial.md explains the report.'

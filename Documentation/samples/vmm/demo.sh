@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What 'make demo' runs in its guest, where the module is already loaded.
-# Usage: demo.sh [DIR], to keep the last trace and its page in DIR.
 
 set -euo pipefail
 PATH=${KTRACE_TEST_BUILD:?this script runs in the guest of make demo}:$PATH
@@ -20,10 +19,7 @@ step 'The VMM has ended, and its events are still in /dev/ktrace. That needs no 
 	'ktrace-dump'
 step 'Now one request of twenty is slow. Record KVM, the scheduler and the VMM.' \
 	'ktrace record --vm -o vm.ktrace -- ktrace-sample-vmm -n 20 --delay worker --delay-ms 200'
-step 'Make a page of that, to open in a browser.' \
-	'ktrace report --html report.html vm.ktrace'
 step 'Which request was it, and why?' \
 	'ktrace report --slowest 1 vm.ktrace'
-[ $# = 0 ] || cp vm.ktrace report.html "$1"
 printf '\nThese times are those of an emulated machine. The annotations are in %s.\n' \
 	'Documentation/samples/vmm/{vcpu,device}.c'
