@@ -13,8 +13,14 @@ TEST(runs_the_kernel_that_was_asked_for)
 	char *series = getenv("KTRACE_TEST_KERNEL");
 
 	ASSERT_NE(NULL, series);
+	if (!strcmp(series, "debug"))
+		series = "6.12";
+	else if (!strcmp(series, "newest"))
+		series = basename(realpath(getenv("KTRACE_TEST_KERNEL_DIR"), NULL));
+	else if (!strcmp(series, "host"))
+		SKIP(return, "the host's kernel can be of any series");
 	EXPECT_CONTAINS(kt_read_file("/proc/version", NULL),
-			kt_format("Linux version %s.", strcmp(series, "debug") ? series : "6.12"));
+			kt_format("Linux version %s.", series));
 }
 
 TEST(has_the_module_and_kvm)

@@ -8,7 +8,6 @@ status is the command's, or 125 if the guest did not boot, timed out or logged a
 
 import argparse
 import ctypes
-import lzma
 import os
 import re
 import shlex
@@ -25,6 +24,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("KTRACE_CACHE")
              or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ktrace")
+EMULATOR = CACHE / "emulator/qemu-system-x86_64"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 # Where the guest sees the one folder that it can write for the host.
@@ -32,6 +32,8 @@ SHARE = "/run/guest/share"
 BOOT_SECONDS = 300
 GUEST_FAILED = 125
 PR_SET_PDEATHSIG = 1
+MODULE_READERS = {".ko": ("cat",), ".xz": ("xz", "-dc"), ".zst": ("zstd", "-dc"),
+                  ".gz": ("gzip", "-dc")}
 
 # loglevel=5 puts warnings on the console, which is the log that is searched for faults.
 # The last two are for speed: switching a kernel event off waits for an RCU grace period.
@@ -74,6 +76,8 @@ class Guest:
     memory: str = "2G"
     load_module: bool = True
     parallel: bool = False
+    icount: bool = False  # the clock counts instructions
+    mended: bool = False  # the emulator from the cache, which can nest Linux
 
     @property
     def folder(self) -> Path:
@@ -108,15 +112,15 @@ def find_program(name: str) -> str:
     return path
 
 
-def boot_modules(guest: Guest) -> list[Path]:
-    """The modules that the guest needs, in load order; none if its kernel has all built in."""
+def module_files(guest: Guest, names: Sequence[str]) -> list[Path]:
+    """Those modules and what they need, in load order; none if the kernel has all built in."""
     root = guest.folder / "root"
     releases = list(root.glob("lib/modules/*"))
     if not releases:
         return []
     lines = subprocess.check_output(
         [find_program("modprobe"), "-C", "/dev/null", "-d", root, "-S", releases[0].name,
-         "--show-depends", "-a", *guest.architecture.modules], text=True)
+         "--show-depends", "-a", *names], text=True)
     return [Path(path) for path in dict.fromkeys(re.findall(r"^insmod (.*\.ko\S*)", lines, re.M))]
 
 
@@ -125,7 +129,7 @@ def job_script(guest: Guest, command: Sequence[str]) -> str:
         "PATH": SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8",
         "KTRACE_TEST_SRC": SOURCE, "KTRACE_TEST_BUILD": guest.build.resolve(),
         "KTRACE_TEST_KO": guest.module, "KTRACE_TEST_KERNEL": guest.kernel,
-        "KTRACE_TEST_KERNEL_DIR": guest.folder,
+        "KTRACE_TEST_KERNEL_DIR": guest.folder, "KTRACE_CACHE": CACHE.resolve(),
     }
     exports = shlex.join(f"{name}={value}" for name, value in environment.items())
     load = 'insmod "$KTRACE_TEST_KO"' if guest.load_module else "true"
@@ -141,28 +145,42 @@ fi
 """
 
 
-def make_initramfs(guest: Guest, command: Sequence[str], work: Path) -> Path:
-    tree = work / "initramfs"
+def start_initramfs(tree: Path, guest: Guest, init: Path, modules: Sequence[str]) -> None:
+    """Fill a new folder with busybox, a first program, and modules numbered in load order."""
     for name in ("bin", "dev", "host", "root", "modules"):
         (tree / name).mkdir(parents=True)
     busybox = guest.folder / "busybox"
     shutil.copy(busybox if busybox.exists() else find_program("busybox"), tree / "bin/busybox")
-    shutil.copy(Path(__file__).with_name("init"), tree / "init")
-    for index, path in enumerate(boot_modules(guest)):
-        data = path.read_bytes()
+    shutil.copy(init, tree / "init")
+    for index, path in enumerate(module_files(guest, modules)):
         (tree / f"modules/{index:02}.ko").write_bytes(
-            lzma.decompress(data) if path.suffix == ".xz" else data)
+            subprocess.check_output([*MODULE_READERS[path.suffix], path]))
+
+
+def pack_initramfs(tree: Path) -> Path:
+    archive = tree.with_suffix(".cpio")
+    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
+    subprocess.run([find_program("cpio"), "--quiet", "-o", "-H", "newc", "-R", "0:0",
+                    "-O", archive], input=names, text=True, cwd=tree, check=True)
+    return archive
+
+
+def make_initramfs(guest: Guest, command: Sequence[str], work: Path) -> Path:
+    tree = work / "initramfs"
+    start_initramfs(tree, guest, Path(__file__).with_name("init"), guest.architecture.modules)
     visible = {SOURCE, guest.build.resolve(), CACHE.resolve(), Path.cwd()}
     (tree / "visible").write_text("".join(f"{p}\n" for p in sorted(visible) if p.is_dir()))
     if (guest.folder / "system").exists():
         (tree / "system").write_text(str((guest.folder / "system").resolve()))
     (tree / "job").write_text(job_script(guest, command))
+    return pack_initramfs(tree)
 
-    archive = work / "initramfs.cpio"
-    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
-    subprocess.run([find_program("cpio"), "--quiet", "-o", "-H", "newc", "-R", "0:0",
-                    "-O", archive], input=names, text=True, cwd=tree, check=True)
-    return archive
+
+def export_options(share: Path) -> list[str]:
+    """QEMU's options that offer all files read-only as "host", and one folder as "share"."""
+    export = "local,security_model=none,multidevs=remap"
+    return ["-virtfs", f"{export},mount_tag=host,path=/,readonly=on",
+            "-virtfs", f"{export},mount_tag=share,path={str(share).replace(',', ',,')}"]
 
 
 def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
@@ -172,15 +190,15 @@ def qemu_command(guest: Guest, initramfs: Path, share: Path) -> list[str]:
     # With a thread a CPU, QEMU 7.2 can run a stale breakpoint of code that the kernel has just
     # patched, as switching a tracepoint does. So only tests of races ask for that.
     threads = "multi" if guest.parallel and not guest.kernel.startswith("debug") else "single"
-    export = "local,security_model=none,multidevs=remap"
+    if guest.icount:
+        machine += ["-icount", "shift=0"]
     return [
-        find_program(program), *machine, "-accel", f"tcg,thread={threads}",
+        str(EMULATOR) if guest.mended else find_program(program), *machine,
+        "-accel", f"tcg,thread={threads}",
         "-smp", str(guest.cpus), "-m", guest.memory,
         "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{share}/console",
         "-kernel", str(guest.image), "-initrd", str(initramfs),
-        "-append", " ".join(words),
-        "-virtfs", f"{export},mount_tag=host,path=/,readonly=on",
-        "-virtfs", f"{export},mount_tag=share,path={str(share).replace(',', ',,')}",
+        "-append", " ".join(words), *export_options(share),
     ]
 
 
@@ -230,6 +248,10 @@ def run(guest: Guest, command: Sequence[str], share: Path, timeout: float,
     """
     if not guest.image.exists():
         raise GuestError(f"no kernel in {guest.folder}; run 'make guest K={guest.kernel}'")
+    if guest.icount and guest.parallel:
+        raise GuestError("the emulator cannot count instructions with a thread for each CPU")
+    if guest.mended and not EMULATOR.exists():
+        raise GuestError(f"no {EMULATOR}; run 'make guest ICOUNT=1'")
     if guest.load_module and not guest.module.exists():
         raise GuestError(f"no {guest.module}; run 'make guest K={guest.kernel}'")
     with tempfile.TemporaryDirectory(prefix="ktrace-guest-") as work, \
@@ -248,11 +270,14 @@ def run(guest: Guest, command: Sequence[str], share: Path, timeout: float,
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("-k", "--kernel", default=Guest.kernel, help="6.1, 6.12 (the default) or debug")
+    add("-k", "--kernel", default=Guest.kernel,
+        help="5.10, 6.1, 6.12 (the default), newest, host or debug")
     add("--build", type=Path, default=Guest.build, help="the build folder")
     add("--cmdline", default="", help="words for the kernel; --cmdline=-WORD drops a default")
     add("--parallel", action="store_true",
         help="a thread for each CPU; switching a busy tracepoint can then crash the guest")
+    add("--icount", action="store_true", help="each instruction takes 1 ns on the guest's clock")
+    add("--mended", action="store_true", help="use the emulator that never hangs a nested Linux")
     add("--cpus", type=int, default=Guest.cpus)
     add("--memory", default=Guest.memory)
     add("--timeout", type=float, default=600, help="seconds for the command (600)")
@@ -266,7 +291,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     guest = Guest(args.kernel, args.build, tuple(args.cmdline.split()), args.cpus, args.memory,
-                  not args.no_module, args.parallel)
+                  not args.no_module, args.parallel, args.icount, args.mended)
     with tempfile.TemporaryDirectory(prefix="ktrace-share-") as share, \
             open(f"{share}/stdout", "w+b") as out, open(f"{share}/stderr", "w+b") as err:
         def relay() -> None:

@@ -12,8 +12,9 @@ NATIVE = "native"
 CROSS = "cross"  # native, but only where the arm64 build is at hand
 KERNELS = ("6.1", "6.12")
 MARKER = re.compile(r"^\s*(?:/\*|\*|//|#)\s*ktrace-test:(.*?)(?:\*/)?\s*$", re.M)
-PLACE = re.compile(r"native|cross|guest|(debug|\d+\.\d+)(-\w+)?")
-SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|parallel|(cpus|timeout)=[1-9]\d*")
+PLACE = re.compile(r"native|cross|guest|(debug|newest|host|\d+\.\d+)(-\w+)?")
+SETTING = re.compile(r"cmdline=\S+|memory=\d+[MG]|"
+                     r"parallel|icount|suite=\w+|(cpus|timeout)=[1-9]\d*")
 COMPILED = (".c", ".cc")
 SCRIPTS = (".py", ".sh")
 DEFAULT_SECONDS = 600
@@ -30,6 +31,7 @@ class Run:
     program: Path
     guest: Guest | None
     seconds: int
+    suite: str = ""  # a longer suite, which only its own target runs
 
     @property
     def label(self) -> str:
@@ -53,6 +55,10 @@ def read_marker(line: str, base: Run, build: Path, where: list[str]) -> Iterator
             guest = replace(guest, memory=value)
         elif key == "parallel":
             guest = replace(guest, parallel=True)
+        elif key == "icount":
+            guest = replace(guest, icount=True, mended=True)
+        elif key == "suite":
+            base = replace(base, suite=value)
         elif key == "cpus":
             guest = replace(guest, cpus=int(value))
         else:
@@ -60,15 +66,16 @@ def read_marker(line: str, base: Run, build: Path, where: list[str]) -> Iterator
     if not places:
         raise PlanError(f"{base.name}: ktrace-test: names no place (native, guest, 6.1, ...)")
     for place in where:
-        if place in places or "guest" in places and place in (*KERNELS, "debug", "6.12-arm64"):
-            on_host = place in (NATIVE, CROSS)
+        on_host = place in (NATIVE, CROSS)
+        if place in places or "guest" in places and not on_host:
             yield replace(base, guest=None if on_host else replace(guest, kernel=place))
 
 
-def find_runs(tests: Path, build: Path, patterns: list[str], where: list[str]) -> list[Run]:
+def find_runs(tests: Path, build: Path, patterns: list[str], where: list[str],
+              suite: str) -> list[Run]:
     for place in where:
         if not PLACE.fullmatch(place):
-            raise PlanError(f"unknown place '{place}' (native, guest, 6.1, 6.12 or debug)")
+            raise PlanError(f"unknown place '{place}' (native, guest, debug, newest or a series)")
     where = [p for place in where or (NATIVE, "guest")
              for p in (KERNELS if place == "guest" else (place,))]
     runs: list[Run] = []
@@ -81,7 +88,7 @@ def find_runs(tests: Path, build: Path, patterns: list[str], where: list[str]) -
         program = build / "selftests" / name if source.suffix in COMPILED else source
         base = Run(name, program, None, DEFAULT_SECONDS)
         for line in MARKER.findall(source.read_text(errors="replace")) or [NATIVE]:
-            runs += read_marker(line, base, build, where)
+            runs += [run for run in read_marker(line, base, build, where) if run.suite == suite]
     if not runs:
         raise PlanError(f"no test matches '{' '.join(patterns)}' in: {' '.join(where)}")
     return list(dict.fromkeys(runs))

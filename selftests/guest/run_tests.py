@@ -5,6 +5,7 @@
 import argparse
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,10 @@ import plan
 import tap
 
 GUEST_SLACK_SECONDS = 60
+# So many programs are worth a boot of their own.
+LONG_BATCH = 10
+# No processor sets the flags from bit 22 up. The emulator that counts instructions rarely does.
+GARBLED_FLAGS = re.compile(r"EFLAGS: (?!00[0-3])[0-9a-f]{8}\b")
 interrupted = threading.Event()
 
 
@@ -84,7 +89,7 @@ class Batch:
             self.began = time.monotonic()
             self.done += 1
 
-    def run(self) -> None:
+    def run(self, may_boot_again: bool = True) -> None:
         command = [str(Path(__file__).resolve().with_name("batch.sh")), guest.SHARE]
         for run in self.runs:
             command += [str(run.seconds), str(run.program.resolve())]
@@ -95,6 +100,11 @@ class Batch:
                 guest.run(self.machine, command, share, seconds, lambda: self.collect(share))
             except guest.GuestError as error:
                 problem, *log = str(error).splitlines()
+                if may_boot_again and self.machine.icount and GARBLED_FLAGS.search(str(error)):
+                    self.report.comment("The emulator garbled the CPU's flags and crashed the "
+                                        "guest, so its remaining programs get another boot.")
+                    Batch(self.machine, self.runs[self.done:], self.report).run(False)
+                    return
                 log += guest.read_text(share / "stderr").splitlines()
                 self.report.add(f"[{self.machine.kernel}]", [tap.Result(problem, False, None, log)])
             for index, run in enumerate(self.runs[self.done:], self.done):
@@ -102,9 +112,22 @@ class Batch:
                 self.report.add(run.label, [tap.Result("did not finish", False, None, notes)])
 
 
+def make_batches(runs: list[plan.Run], jobs: int, report: tap.Report) -> list[Batch]:
+    """A boot for each machine, or several where a long batch would leave jobs idle."""
+    by_machine: dict[guest.Guest, list[plan.Run]] = {}
+    for run in runs:
+        if run.guest:
+            by_machine.setdefault(run.guest, []).append(run)
+    nr_long = sum(len(own) >= LONG_BATCH for own in by_machine.values())
+    batches = []
+    for machine, own in by_machine.items():
+        boots = max(1, min(len(own) // LONG_BATCH, jobs // max(nr_long, 1)))
+        batches += [Batch(machine, own[first::boots], report) for first in range(boots)]
+    return batches
+
+
 def run_all(runs: list[plan.Run], build: Path, jobs: int, report: tap.Report) -> None:
-    machines = dict.fromkeys(run.guest for run in runs if run.guest)
-    batches = [Batch(m, [run for run in runs if run.guest == m], report) for m in machines]
+    batches = make_batches(runs, jobs, report)
     with ThreadPoolExecutor(jobs) as pool:
         # The longest jobs go first, and the short ones fill the gaps.
         futures = [pool.submit(batch.run) for batch in sorted(batches, key=lambda b: -len(b.runs))]
@@ -122,10 +145,11 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--build", type=Path, default=guest.Guest.build, help="the build folder")
     add("--tests", type=Path, default=guest.SOURCE / "selftests", help="the folder of test areas")
-    add("--where", default="", help="native, guest, 6.1, 6.12, debug; several with commas")
+    add("--where", default="", help="native, guest, debug, newest, 6.12, ...; several with commas")
+    add("--suite", default="", help="run the programs of this longer suite instead")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="how many run at once")
     add("--verbose", action="store_true", help="show the output of tests that pass, too")
-    add("--list", action="store_true", help="run nothing; print PLACE:AREA/NAME for each run")
+    add("--list", action="store_true", help="run nothing; print NEED:AREA/NAME for each run")
     add("patterns", nargs="*", help="run only programs whose AREA/NAME contains one of these")
     return parser.parse_args()
 
@@ -134,13 +158,15 @@ def main() -> int:
     args = parse_arguments()
     try:
         runs = plan.find_runs(args.tests, args.build, args.patterns,
-                              args.where.replace(",", " ").split())
+                              args.where.replace(",", " ").split(), args.suite)
     except plan.PlanError as error:
         print(f"selftests: {error}", file=sys.stderr)
         return 2
     if args.list:
         for run in runs:
             print(f"{run.guest.kernel if run.guest else plan.NATIVE}:{run.name}")
+            if run.guest and run.guest.mended:
+                print(f"emulator:{run.name}")
         return 0
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -4,57 +4,29 @@
 """Other tools' traces, read directly and through ktrace merge."""
 
 import json
-import os
 import random
 import re
 import subprocess
 import sys
-import tempfile
 import time
-import traceback
 from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from samples import DECLARATIONS, KERNEL, LOG, MARKERS, SIMPLE, simpletrace, trace_dat  # noqa: E402
+from checks import BUILD, case, dump, ktrace, pick, run, run_cases, same, save  # noqa: E402
+from samples import (  # noqa: E402
+    DECLARATIONS,
+    FTRACE,
+    KERNEL,
+    LOG,
+    MARKERS,
+    PRINTK,
+    SIMPLE,
+    simpletrace,
+    trace_dat,
+)
 
-BUILD = Path(os.environ["KTRACE_TEST_BUILD"])
 ALL_EVENTS = "/usr/share/qemu/trace-events-all"
-CASES = []
-
-
-def case(function):
-    CASES.append(function)
-
-
-def same(got, expected):
-    assert got == expected, f"expected {expected!r}, got {got!r}"
-
-
-def save(name, data):
-    Path(name).write_bytes(data)
-    return name
-
-
-def run(*words, **options):
-    return subprocess.run([str(word) for word in words], capture_output=True, check=True, **options)
-
-
-def ktrace(*words, status=0, says=None):
-    done = subprocess.run([BUILD / "ktrace", *map(str, words)], capture_output=True, text=True)
-    assert done.returncode == status, f"status {done.returncode}: {done.stderr}"
-    assert re.search(says, done.stderr, re.S) if says else not done.stderr, done.stderr
-    return done.stdout
-
-
-def dump(*words, **expected):
-    return [json.loads(line) for line in ktrace("dump", "--format", "json", *words,
-                                                **expected).splitlines()]
-
-
-def pick(events, *keys):
-    return [tuple(event.get(key) for key in keys) if keys[1:] else event.get(keys[0])
-            for event in events]
 
 
 def record_ticks(count=3):
@@ -192,11 +164,127 @@ def a_log_with_iso_stamps_and_no_declarations():
 @case
 def what_is_wrong_with_a_log_is_said():
     save("e", DECLARATIONS)
-    dump(save("log", b"blk_idle \nblk_read req 0x1\n"), status=1, says="log: .*timestamp=on")
     dump("--events", "e", save("log", b"1@1.0:blk_read x 1\n"), says="line 1, blk_read does not")
     dump("--events", "e", save("log", b"1@1.0:other\n"), says="do not declare other")
     dump("--events", "none", "log", status=1, says="none: No such file")
     dump("--events", "log", "log", status=1, says="log: it has no declaration")
+
+
+@case
+def a_log_without_times_is_read_but_not_merged():
+    save("log", b"blk_idle \nblk_read req 0x1\n")
+    same(pick(dump("log", says="log: .*no times.*timestamp=on"), "ts", "name", "args"),
+         [(0, "blk_idle", {}), (0, "blk_read", {"req": 1})])
+    dump("log", save("a", trace_dat(KERNEL)), status=1, says="log has no times")
+
+
+@case
+def a_log_in_a_containers_wrapping():
+    expected = dump(save("log", LOG))
+    for prefix in (b"2026-01-02T03:04:05.123456789Z ", b"2026-01-02T03:04:05.1Z stderr F ",
+                   b"2026-01-02T03:04:05.1+02:00 stderr F ", b"Jan 02 03:04:05 h qemu[10]: "):
+        same(dump(save("log", b"".join(prefix + line for line in LOG.splitlines(True)))), expected)
+    for indent in (None, 2):
+        wrapped = json.dumps({"log": LOG.decode().splitlines(True)[0]}, indent=indent)
+        dump(save("log", wrapped.encode()), status=1, says="log: .*JSON.*jq")
+
+
+@case
+def a_log_without_times_in_a_containers_wrapping():
+    lines = [b"blk_idle\n", b"blk_read req 0x1 flags A | B queue[1]: is_full\n"]
+    expected = dump(save("log", b"".join(lines)), says="no times")
+    same(pick(expected, "name"), ["blk_idle", "blk_read"])
+    for prefix in (b"my_vm_1  | ", b"[pod/vm/compute] ", b"Jan 02 03:04:05 h qemu[10]: ",
+                   b"2026-01-02T03:04:05.1+02:00 stderr F "):
+        save("log", b"".join(prefix + line for line in lines))
+        same(dump("log", says="no times"), expected)
+
+
+@case
+def ftrace_text_in_trace_cmds_other_layouts():
+    text = (b"CPU 0/KV-11      1d.h1.    50.000010: kvm_entry:   vcpu 2 rip 0x10\n"
+            b"  vmm-10    [000]    50.000020: (+10000) kvm_entry:   vcpu 3 rip 0x10\n")
+    same(pick(dump(save("text", text)), "ts", "cpu", "tid", "comm", "name", "vcpu"),
+         [(50000010000, 1, 11, "CPU 0/KV", "kvm_entry", 2),
+          (50000020000, 0, 10, "vmm", "kvm_entry", 3)])
+
+
+@case
+def ftrace_text_has_the_fields_of_a_recording():
+    events = dump(save("text", FTRACE))
+    same(pick(events, "kind", "count", "cpu")[0], ("lost", 3, -1))
+    same(pick(events, "ts", "cpu", "pid", "tid", "comm", "vcpu", "category")[1],
+         (50000010000, 1, 10, 11, "CPU 0/KVM", 2, "kvm"))
+    same(pick(events, "args")[2:5], [
+        {"vcpu_id": 2, "reason_name": "PF excp", "guest_rip": 0x1001},
+        {"prev_comm": "CPU 0/KVM", "prev_pid": 11, "prev_prio": 120, "prev_state": 256,
+         "next_comm": "a b:1", "next_pid": 7, "next_prio": -1},
+        {"dev": 254 << 20 | 16, "rwbs": "RS", "sector": 64, "nr_sector": 8, "error": -5}])
+    same(pick(events[5:], "kind", "name", "count", "duration"),
+         [("lost", "lost", 5, None), ("begin", "get", None, None), ("end", "get", None, 2000)])
+    same(dump(save("text", b"\xef\xbb\xbf" + FTRACE.replace(b"\n", b"\r\n"))), events)
+    dump("text", save("a", trace_dat(KERNEL)), status=1, says="--clock-offset ftrace=0")
+
+
+@case
+def the_text_of_trace_cmd_report():
+    expected = pick(dump(save("a", trace_dat([MARKERS[:4]]))), "ts", "tid", "name", "args")
+    save("text", run("trace-cmd", "report", "-t", "-i", "a").stdout)
+    same(pick(dump("text"), "ts", "tid", "name", "args"), expected)
+
+
+@case
+def printk_lines_and_function_names():
+    events = dump(save("a", trace_dat([PRINTK])))
+    same(events[0]["text"], "x -2 fffffffff   eth0 kick 100%")
+    same(events[0]["args"]["ip_name"], "raise")
+
+
+@case
+def exit_classes_of_arm64_and_values_with_a_suffix():
+    records = [(1, 10, "kvm:kvm_nested_vmexit", values)
+               for values in ([0, 0], [2, 0x24], [2, 0x16], [2, 0x3f])]
+    same([event["args"]["reason_name"] for event in dump(save("a", trace_dat([records])))],
+         ["IRQ", "DABT_LOW", "HVC64", "0x3f"])
+
+
+@case
+def names_that_a_macro_has_put_together():
+    records = [(1, 10, "kvm:kvm_userspace_exit", values) for values in ([0, 0], [2, 0], [2, -5])]
+    same([event["args"]["reason_name"] for event in dump(save("a", trace_dat([records])))],
+         ["KVM_EXIT_UNKNOWN", "KVM_EXIT_IO", "error"])
+
+
+@case
+def programs_with_one_file_name_keep_their_own_functions():
+    for name, body in (("a", "return 0;"), ("b", 'return execl("a/prog", "prog", (char *)0);')):
+        Path(name).mkdir()
+        source = f"#include <unistd.h>\nvoid in_{name}() {{}} int main() {{ in_{name}(); {body} }}"
+        run("cc", "-pg", "-xc", "-", "-o", f"{name}/prog", input=source.encode())
+    run("uftrace", "record", "--no-event", "--no-libcall", "b/prog")
+    expected = ["main", "in_b", "in_b", "main", "in_a"]
+    same(pick(dump("uftrace.data"), "name")[:5], expected)
+    # rftrace writes a short session ID.
+    tasks = Path("uftrace.data/task.txt")
+    sid = re.search(r"sid=(\w+)", tasks.read_text())[1]
+    tasks.write_text(tasks.read_text().replace(sid, "00"))
+    Path(f"uftrace.data/sid-{sid}.map").rename("uftrace.data/sid-00.map")
+    same(pick(dump("uftrace.data"), "name")[:5], expected)
+
+
+@case
+def a_function_whose_address_is_a_stubs():
+    source = b"""static int real(void) { return 0; }
+        __attribute__((no_instrument_function)) static void *choose(void) { return real; }
+        int chosen(void) __attribute__((ifunc("choose")));
+        int getpid(void);
+        void __cyg_profile_func_enter(void *, void *);
+        int main(void) { __cyg_profile_func_enter(chosen, 0); __cyg_profile_func_enter(getpid, 0); }
+        """
+    run("cc", "-fno-pie", "-no-pie", "-finstrument-functions", "-xc", "-", "-xnone",
+        BUILD / "libktrace-func.a", BUILD / "libktrace.a", "-o", "stubs", input=source)
+    ktrace("record", "-q", "-o", "out", "--", "./stubs")
+    same(set(pick(dump("out"), "name")), {"main", "chosen", "getpid"})
 
 
 @case
@@ -304,7 +392,50 @@ def merge_keeps_all_of_any_mix():
     inputs = ["--events", save("e", DECLARATIONS), "--realtime-offset", 10**12 + 99900, "ring",
               save("1", LOG), save("2", simpletrace(SIMPLE)), save("3", trace_dat(KERNEL))]
     ktrace("merge", "-z", "-o", "out", *inputs, says=r"\d+ events, 12 lost")
-    same(dump("out"), dump(*inputs))
+    same(dump("out"), dump(*inputs, says=r"\A(.*ends before.*\n)*\Z"))
+
+
+@case
+def a_viewers_colours_are_no_part_of_a_line():
+    for text in (LOG, FTRACE):
+        coloured = b"".join(b"\33[1m\33[0;31m%s\33[0m\n" % line for line in text.splitlines())
+        same(dump(save("coloured", coloured), says=".*"), dump(save("plain", text), says=".*"))
+    same(dump(save("a", b"1@2.000003:uart_write \33[0m\n"))[0]["text"], "\33[0m")
+
+
+@case
+def an_event_in_two_inputs_counts_once():
+    record_ticks()
+    offset = ["--realtime-offset", 10**12 + 99900]
+    inputs = ["ring", save("log", LOG), save("dat", trace_dat(KERNEL))]
+    ktrace("merge", "-q", "-o", "all", *offset, *inputs, says=r"\A(.*ends before.*\n)*\Z")
+    keys = "ts", "name", "tid", "duration", "count"
+    whole = pick(dump("all"), *keys)
+    for again in inputs:
+        for order in (["all", again], [again, "all"]):
+            events = dump(*offset, *order, says=r"(?s)\A(?!.*twice).*each counts once")
+            same(sorted(pick(events, *keys), key=str), sorted(whole, key=str))
+    same(dump("dat", "dat", "dat", says="counts once"), dump("dat"))
+    same(dump("log", "log", says="counts once"), dump("log"))
+
+
+@case
+def equal_events_that_are_no_repeats_all_count():
+    line = b"2026-01-01T00:00:00.000001Z vm_kick queue 1\n"
+    same(len(dump(save("a", line * 2), "a", says="counts once")), 2)
+    same(len(dump("a", save("b", line + line.replace(b"queue 1", b"queue 2")))), 4)
+    on_cpu_1 = [[], [(5, 10, "kvm:kvm_entry", [0])]]
+    same(len(dump(save("a", trace_dat(on_cpu_1)), save("b", trace_dat(on_cpu_1[::-1])))), 2)
+
+
+@case
+def no_output_replaces_what_an_option_named():
+    save("a", trace_dat(KERNEL)), save("named", b"precious")
+    for command, status in ((["merge"], 1), (["report"], 2), (["export", "--format=chrome"], 2)):
+        for option in ("--guest-trace", "--guest-elf", "--events"):
+            ktrace(*command, "--force", "-o", "./named", option, "named", "a", status=status,
+                   says="named is both an input and the output")
+    same(Path("named").read_bytes(), b"precious")
 
 
 @case
@@ -320,13 +451,4 @@ def merge_harms_no_file():
     same((Path("a").read_bytes(), Path("out").read_bytes()), (trace_dat(KERNEL), b"precious"))
 
 
-print(f"1..{len(CASES)}")
-for number, function in enumerate(CASES, 1):
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        try:
-            function()
-            print(f"ok {number} {function.__name__}")
-        except Exception:
-            print("# " + traceback.format_exc()[-3000:].replace("\n", "\n# "))
-            print(f"not ok {number} {function.__name__}")
+run_cases()

@@ -50,6 +50,23 @@ TEST(a_triggers_window_has_kvm_events_and_the_program_makes_no_calls)
 		  10);
 }
 
+TEST(a_vmm_that_writes_no_events_still_has_its_name)
+{
+	struct kt_process vmm;
+	json_t *exits;
+
+	enter_new_folder();
+	vmm = kt_start("KTRACE_DEVICE=/none KTRACE_INSTANCE=plain "
+		       "exec ktrace-sample-vmm --until-input --interval 20");
+	ASSERT_TRUE(KT_WAIT_FOR(!kt_run("grep -q vcpu0 /proc/%d/task/*/comm", vmm.pid).status));
+	kt_must_run("ktrace record -o t --vm --trigger kvm:kvm_exit");
+	kt_send(&vmm, "\n");
+	kt_finish(&vmm);
+	exits = kt_select(kt_dump("t"), "name", "kvm_exit");
+	EXPECT_LT(0, json_array_size(exits));
+	EXPECT_EQ(json_array_size(exits), count(exits, "instance", "plain"));
+}
+
 TEST(what_the_kernel_drops_is_counted_exactly)
 {
 	json_t *events, *event;
@@ -66,6 +83,43 @@ TEST(what_the_kernel_drops_is_counted_exactly)
 	/* The recorder's own task_newtask and task_rename may be among the lost. */
 	EXPECT_GE(lost + count(events, "name", "sys_enter_getsid"), 5000);
 	EXPECT_LE(lost + count(events, "name", "sys_enter_getsid"), 5002);
+}
+
+/* The program has long ended when its records are read, so only the kernel's events can name it. */
+TEST(each_rotated_part_knows_its_threads_and_only_its_own_formats)
+{
+	const char *last;
+
+	enter_new_folder();
+	kt_must_run("ktrace record -o t --rotate 128K -e " GETSID
+		    ",syscalls:sys_enter_execve -- %s 12000",
+		    kt_build_path("selftests/timeline/progs/getsids"));
+	last = kt_must_run("ls t.* | tail -n 1 | tr -d '\\n'");
+	EXPECT_STRNE("t.001", last);
+	EXPECT_STREQ("12000\n", kt_must_run("for part in t.*; do ktrace-dump $part; done | "
+					    "grep -c 'getsids.*sys_enter_getsid'"));
+	EXPECT_EQ(0, kt_run("grep -q sys_enter_execve t.001").status);
+	EXPECT_EQ(1, kt_run("grep -q sys_enter_execve %s", last).status);
+}
+
+/* With the scheduler's events, the recorder lets one CPU's records run ahead of the other's. */
+TEST(a_thread_that_renames_itself_has_that_name_on_every_cpu)
+{
+	static const char *const more_events[] = { "", ",sched:sched_switch" };
+	json_t *events, *event;
+	size_t i, j;
+
+	enter_new_folder();
+	for (i = 0; i < ARRAY_SIZE(more_events); i++) {
+		kt_must_run("ktrace record --force -o t -e " GETSID "%s -- %s 50", more_events[i],
+			    kt_build_path("selftests/timeline/progs/renames"));
+		events = kt_dump("-e sys_enter_getsid t");
+		EXPECT_EQ(300, json_array_size(events));
+		json_array_foreach(events, j, event) {
+			ASSERT_STREQ(kt_format("step-%zu", j / 6 + 1), kt_string(event, "comm"));
+			ASSERT_EQ(j % 6 < 3, kt_int(event, "cpu"));
+		}
+	}
 }
 
 TEST(no_instance_outlasts_its_recorder)

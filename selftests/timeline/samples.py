@@ -26,7 +26,12 @@ EXIT_REASONS = (
     '__print_symbolic(REC->exit_reason, { 0x040 + 14, "PF excp" }, { 0x07b, "io" }, '
     '{ -1, "invalid_guest_state" }), (REC->isa == 1 && REC->exit_reason & ~0xffff) ? " " : "", '
     'REC->guest_rip')
+EXIT_CLASSES = (
+    '"%s: 0x%04x (%s)", __print_symbolic(REC->ret, {0, "IRQ" }, {2ull, "TRAP" }), REC->esr_ec, '
+    '__print_symbolic(REC->esr_ec, { ((((0x24UL)))), "DABT_LOW" }, { (u8)(0x16), "HVC64" })')
 STRING = "__data_loc char[]"
+FUNCTIONS = b"ffffffff81000000 T kick\nffffffff81000100 t raise\t[kvm]\n"
+CONSTANTS = b'0xffffffff82000000 : "%c %hd %llx %6s %ps 100%%\\n"\n'
 
 # By system:name, the fields with their struct codes, and the print format.
 FORMATS = {
@@ -42,7 +47,22 @@ FORMATS = {
     "ktrace:ktrace_begin": ([("u64 producer", "Q"), ("u64 id", "Q"), (f"{STRING} category", "I"),
                              (f"{STRING} slice_name", "I"), (f"{STRING} text", "I"),
                              ("u8 kind", "B")], '"id=%llu", REC->id'),
+    "ftrace:bprint": ([("unsigned long ip", "Q"), ("const char * fmt", "Q"), ("u32 buf[]", "0s")],
+                      '"%ps: %s", (void *)REC->ip, REC->fmt'),
+    "kvm:kvm_nested_vmexit": ([("int ret", "i"), ("unsigned int esr_ec", "I")], EXIT_CLASSES),
+    "kvm:kvm_userspace_exit": ([("u32 reason", "I"), ("int errno", "i")],
+                               '"reason %s (%d)", REC->errno < 0 ? "error" : __print_symbolic('
+                               'REC->reason, { 0, "KVM_EXIT_" "UNKNOWN" }, { 2, "KVM_EXIT_" "IO" })'
+                               ', REC->errno < 0 ? -REC->errno : REC->reason'),
 }
+# Events whose fields are all numbers.
+for _event, _names in {
+    "kvm:kvm_mmio": "type", "kvm:kvm_inj_virq": "vector", "kvm:kvm_msi_set_irq": "data",
+    "kvm:kvm_write_tsc_offset": "vcpu_id next_tsc_offset", "ktrace:host_clock": "tsc tsc_hz",
+    "block:block_rq_issue": "dev sector", "block:block_rq_complete": "dev sector",
+    "sched:sched_switch": "prev_pid prev_state next_pid", "sched:sched_waking": "pid",
+}.items():
+    FORMATS[_event] = ([(f"u64 {name}", "Q") for name in _names.split()], '""')
 
 Value = int | bytes
 # The time, the tid, the event's name and its values; or the time, a count, "lost" and none.
@@ -107,7 +127,8 @@ def cpu_pages(records: Sequence[Record]) -> bytes:
     return whole
 
 
-def trace_dat(cpus: Sequence[Sequence[Record]], clock: str = "mono", date: str = "") -> bytes:
+def trace_dat(cpus: Sequence[Sequence[Record]], clock: str = "mono", date: str = "",
+              options: Sequence[tuple[int, bytes]] = ()) -> bytes:
     """Version 6, as in trace-cmd.dat.v6(5). Thread 10 is called vmm."""
     head = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", PAGE)
     head += b"header_page\0" + sized("Q", HEADER_PAGE.encode()) + b"header_event\0"
@@ -115,13 +136,15 @@ def trace_dat(cpus: Sequence[Sequence[Record]], clock: str = "mono", date: str =
     head += struct.pack("<I", len(FORMATS) - 1)
     for event in list(FORMATS)[1:]:
         head += event.split(":")[0].encode() + b"\0" + struct.pack("<I", 1) + format_text(event)
-    head += sized("I", b"") + sized("I", b"") + sized("Q", b"10 vmm\n")
+    head += sized("I", FUNCTIONS) + sized("I", CONSTANTS) + sized("Q", b"10 vmm\n")
     clocks = f"global [{clock}] perf\n".encode()
     head += struct.pack("<I", len(cpus)) + b"options  \0\4\0" + sized("I", clocks + b"\0")
     if date:
         head += b"\1\0" + sized("I", date.encode() + b"\0")
+    for option, body in options:
+        head += struct.pack("<H", option) + sized("I", body)
     head += b"\0\0flyrecord\0"
-    data, start = b"", 2 * PAGE
+    data, start = b"", (len(head) // PAGE + 2) * PAGE
     for records in cpus:
         pages = cpu_pages(records)
         head += struct.pack("<QQ", start + len(data), len(pages))
@@ -172,11 +195,28 @@ MARKERS: list[Record] = [
     (50, 13, "ftrace:print", [0, b"5 Fs Exit: get\n"]),
     (60, 10, "ktrace:ktrace_begin", [9, 1, b"Fs", b"put", b"(f(x): 1.5)(s: NULL)", 4]),
 ]
+PRINTK: list[Record] = [
+    (10, 10, "ftrace:bprint", [0xffffffff81000104, 0xffffffff82000000,
+                               struct.pack("<cxhQ8sQ", b"x", -2, 2**36 - 1, b"eth0",
+                                           0xffffffff81000008)]),
+]
+FTRACE = b"""\
+# tracer: nop
+# entries-in-buffer/entries-written: 6/9   #P:2
+       CPU 0/KVM-11      (     10) [001] d....    50.000010: kvm_entry: vcpu 2, rip 0x1000
+       CPU 0/KVM-11      [001] d....    50.000020: kvm_exit: vcpu 2 reason PF excp rip 0x1001 info 0
+       CPU 0/KVM-11    [001] 50.000030: sched_switch:  CPU 0/KVM:11 [120] R+ ==> a b:1:7 [-1]
+          <idle>-0 (-------) [000] d.h1. 50.000040: block_rq_complete: 254,16 RS () 64 + 8 [-5]
+CPU:1 [LOST 5 EVENTS]
+           <...>-12      [001] .....    50.000050: tracing_mark_write: 5 Fs Enter: get - (n: 1)
+           <...>-12      [001] .....00050.000052: tracing_mark_write: 5 Fs Exit: get
+"""
 
 
 def write_seeds(kind: str, folder: Path) -> None:
     seeds: dict[str, Sequence[Value]] = {
-        "dat": [trace_dat(KERNEL), trace_dat([MARKERS], date="0x10")],
+        "dat": [trace_dat(KERNEL), trace_dat([MARKERS], date="0x10"), trace_dat([PRINTK])],
+        "ftrace": [FTRACE],
         "marker": [record[3][-1] for record in MARKERS[:3]],
         "qemu": [DECLARATIONS + b"\0" + LOG, DECLARATIONS + b"\0" + simpletrace(SIMPLE),
                  b"\0" + "2026-01-02T03:04:05.5Z a_b x=1 y 2.5\r\n".encode("utf-16")],
