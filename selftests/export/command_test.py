@@ -43,6 +43,16 @@ def test_an_older_output_is_kept_unless_forced():
         assert contents() != before and contents().keys() == before.keys()
 
 
+def test_force_spares_a_file_that_was_put_into_an_older_export():
+    sample()
+    for format in "ctf", "uftrace":
+        export(format, format, "in.ktrace")
+        Path(format, "notes.txt").write_text("mine")
+        before = contents()
+        export(format, format, "--force", "in.ktrace", status=1)
+        same(contents(), before)
+
+
 def test_other_things_are_never_replaced():
     os.makedirs("home/work")
     Path("home/metadata").write_text("mine")
@@ -164,7 +174,9 @@ def record(path, *arguments):
 
 def test_memory_does_not_grow_with_the_trace():
     for count in 10_000, 60_000:
-        record(str(count), str(count))
+        record("raw", str(count))
+        # A reader holds all that one poll of the recorder found, which depends on the load.
+        ktrace("merge", "-o", str(count), "raw")
     for format in FORMATS:
         small, large = peak_kib(format, "10000"), peak_kib(format, "60000")
         # 500,000 more events: 8 bytes for each would show.

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "read/trace/encoder.h"
-#include "read/trace/writer.h"
+#include "read/file/encoder.h"
+#include "record/writer.h"
 
 static struct ktrace_catalog *catalog;
 static char *rest;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from traces import (ALL_BYTES, ASYNC, GUEST, KERNEL, NASTY, S64_MIN, START, U64_MAX, Trace,
                     extremes, main, same)
-from viewers import NO_PID, pictures
+from viewers import NO_PID, pictures, read_as_tracy, read_perfetto
 
 
 def expect(trace, slices, *options):
@@ -32,6 +32,16 @@ def test_times_of_every_magnitude_are_exact():
     for ts in times:
         trace.span(10 * ts, 11 * ts, "io")
     expect(trace, [("t11", 10 * ts, 11 * ts, "io") for ts in times])
+
+
+def test_touching_slices_survive_tracys_arithmetic():
+    chance, trace, wanted = random.Random(1), Trace(), []
+    for power in range(3, 15):
+        ts = 10**power + (wanted[-1][1] if wanted else 0)
+        for n in range(200):
+            wanted.append((ts, ts := ts + chance.randrange(1, 10**(1 + n % 8)), f"s{n % 3}"))
+            trace.span(*wanted[-1])
+    same(read_as_tracy(trace.export("chrome")), wanted)
 
 
 def test_a_child_that_ties_with_its_parent_stays_its_child():
@@ -133,6 +143,19 @@ def test_flows_link_within_an_instance_and_not_across_uses_of_an_id():
 def test_flows_survive_an_effect_stamped_before_its_cause():
     expect_flows([(0, "step", 12), (100, "begin", 11), (9000, "begin", 11), (9100, "end", 12),
                   (20_000, "end", 12)], [[0, 100, 9100], [9000, 20_000]])
+
+
+def test_perfetto_draws_a_flow_with_its_stages():
+    trace = Trace().add(0, "flow_begin", "submit", 7, {"n": 3}, instance="vm1")
+    trace.add(2000, "flow_step", "served", 7, tid=12, instance="vm1")
+    trace.add(5000, "flow_end", "done", 7, instance="vm1")
+    picture = read_perfetto(trace.export("perfetto"))
+    same([item[1:] for item in picture.requests], [
+        (0, 2000, "submit -> served", {"cause": "unknown", "thread": "t12", "tid": 12}),
+        (2000, 5000, "served -> done", {"cause": "unknown", "thread": "t11", "tid": 11}),
+        (0, 5000, "submit", {"n": 3, "number": 1})])
+    same({picture.tracks[item[0]] for item in picture.requests},
+         {(NO_PID, "blk:submit requests of vm1")})
 
 
 def test_vcpus_and_guests_have_tracks_of_their_own():

@@ -174,6 +174,15 @@ def test_simpletrace_stays_within_qemus_rules():
     same([load_json(line)["text"] for line in lines[3:5]], ["tid=1 tid_2=11", "s=two tid=11"])
 
 
+def test_uftrace_makes_no_file_for_each_of_very_many_overlapping_spans():
+    trace = Trace()
+    for n in range(1100):
+        trace.span(10 * n, 50_000 + 10 * n, "io")
+    done = ktrace("export", "--format", "uftrace", "-o", "uftrace", trace.save())
+    assert b"75 spans overlap 1024 others" in done.stderr, done.stderr
+    same(len(list(Path("uftrace").glob("[0-9]*.dat"))), 1025)
+
+
 def test_folded_gives_each_stack_its_own_time():
     trace = Trace().call(0, 100, "main").call(10, 30, "f").call(40, 70, "f").span(45, 50, NASTY)
     trace.call(5, 12, "main", tid=21).span(200, 300, "io", end_tid=12).export("folded")

@@ -90,6 +90,16 @@ class Trace:
         return self.add(ts, "instant", name, 0, args, category="kvm", source=KERNEL, vcpu=vcpu,
                         tid=11 + vcpu)
 
+    def switch(self, ts: int, previous: int, state: int, next: int) -> Self:
+        return self.add(ts, "instant", "sched_switch", 0,
+                        {"prev_comm": f"t{previous}", "prev_pid": previous, "prev_state": state,
+                         "next_comm": f"t{next}", "next_pid": next},
+                        category="sched", source=KERNEL, tid=previous)
+
+    def wake(self, ts: int, waker: int, woken: int, name: str = "sched_waking") -> Self:
+        return self.add(ts, "instant", name, 0, {"comm": f"t{woken}", "pid": woken},
+                        category="sched", source=KERNEL, tid=waker)
+
     def save(self, path: str = "in.ktrace") -> str:
         lines = "".join(line for _, line in sorted(self.lines, key=lambda pair: pair[0]))
         with open(path, "wb") as file:

@@ -24,6 +24,7 @@ class Picture:
         self.processes: dict[int, str] = {}
         self.tracks: dict[Any, Row] = {}  # by any key: (pid, name)
         self.slices: list[Row] = []  # (track, began, ended, name, args)
+        self.requests: list[Row] = []  # and their stages, likewise
         self.marks: list[Row] = []  # (track, ts, name, args)
         self.counts: dict[Row, list[Row]] = defaultdict(list)
         self.flows: dict[int, list[int]] = defaultdict(list)
@@ -57,6 +58,8 @@ def parse_message(lines: Iterator[str]) -> Message:
         assert not key.isdigit(), f"field {key} is unknown"
         if value == "{":
             value = parse_message(lines)
+        elif key == "ftrace":
+            continue
         elif value[0] == '"':
             value = ast.literal_eval("b" + value).decode()
         else:
@@ -119,7 +122,9 @@ def read_perfetto(path: str) -> Picture:
             stacks[track].append((ts, name, args))
         elif event["type"] == 2:
             began, name, args = stacks[track].pop()
-            picture.slices.append((track, began, ts, name, args))
+            is_request = " requests" in (picture.tracks[track][1] or "")
+            rows = picture.requests if is_request else picture.slices
+            rows.append((track, began, ts, name, args))
         elif event["type"] == 3:
             picture.marks.append((track, ts, name, args))
         else:
@@ -175,6 +180,26 @@ def read_chrome(path: str) -> Picture:
             assert (phase == "s") == (event["id"] not in picture.flows)
             picture.flows[event["id"]].append(ts)
     return picture.settle()
+
+
+def read_as_tracy(path: str) -> list[Row]:
+    """(began, ended, name). It cuts each number to whole ns, and pairs ends by their order."""
+    document = json.loads(Path(path).read_bytes())
+    origin = int(document["otherData"]["origin_ns"]) - START
+    edges, slices = [], []
+    for event in document["traceEvents"]:
+        if event["ph"] == "X":
+            began = origin + int(event["ts"] * 1000)
+            edges += [(began, event["tid"], event["name"]),
+                      (began + int(event["dur"] * 1000), event["tid"], None)]
+    stacks: dict[int, list[Row]] = defaultdict(list)
+    for ts, tid, name in sorted(edges, key=lambda edge: edge[0]):
+        if name:
+            stacks[tid].append((ts, name))
+        else:
+            began, name = stacks[tid].pop()
+            slices.append((began, ts, name))
+    return sorted(slices)
 
 
 def pictures(trace: Trace, *options: str) -> list[Picture]:

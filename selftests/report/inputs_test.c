@@ -63,16 +63,25 @@ TEST(bad_input_is_named_with_its_cause)
 		{ empty, "test.ktrace: the trace holds no events" },
 	};
 
-	kt_must_run("cd %s && : >nothing && echo '{\"a\": 1}' >foreign && echo old >page.html",
-		    dir);
+	kt_must_run("cd %s && : >nothing && echo '{\"a\": 1}' >foreign && echo old >page.txt", dir);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct kt_result result = kt_run("cd %s && ktrace report --html page.html %s", dir,
+		struct kt_result result = kt_run("cd %s && ktrace report -o page.txt %s", dir,
 						 cases[i][0]);
 
 		EXPECT_EQ(1, result.status);
 		EXPECT_CONTAINS(result.err, cases[i][1]);
 	}
-	EXPECT_STREQ("old\n", kt_must_run("cat %s/page.html", dir));
+	EXPECT_STREQ("old\n", kt_must_run("cat %s/page.txt", dir));
+}
+
+TEST(an_empty_trace_gets_its_page_and_a_warning)
+{
+	const char *page = kt_format("%s/page.html", kt_temp_dir());
+	struct kt_result result = kt_run("ktrace report -o %s %s", page, script_file());
+
+	EXPECT_EQ(0, result.status);
+	EXPECT_CONTAINS(result.err, "the trace holds no events");
+	EXPECT_CONTAINS(kt_read_file(page, NULL), "\"events\":0");
 }
 
 TEST(a_cut_file_is_reported_with_one_warning)
@@ -87,6 +96,22 @@ TEST(a_cut_file_is_reported_with_one_warning)
 	EXPECT_STREQ("\n", strchr(result.err, '\n'));
 	EXPECT_CONTAINS(notes(report("%s", path)), path);
 	EXPECT_CONTAINS(result.out, "The 3rd a:request");
+	EXPECT_CONTAINS(result.out, "6 lost, and more are missing\n");
+}
+
+TEST(only_damage_makes_a_trace_damaged)
+{
+	const char *path = small_trace(),
+		   *twice = kt_format("%s/not damaged at all", kt_temp_dir());
+	json_t *document;
+
+	kt_must_run("cat %s %s >'%s'", path, path, twice);
+	document = report("'%s'", twice);
+	EXPECT_CONTAINS(notes(document), "not damaged at all: a second trace");
+	EXPECT_TRUE(json_is_false(json_object_get(document, "damaged")));
+	kt_must_run("truncate -s -5 %s", path);
+	EXPECT_TRUE(json_is_true(json_object_get(report("%s", path), "damaged")));
+	EXPECT_TRUE(json_is_true(json_object_get(report("--slowest 1 - <%s", path), "damaged")));
 }
 
 TEST(a_bad_question_is_explained)
@@ -117,6 +142,23 @@ TEST(a_bad_question_is_explained)
 	}
 	EXPECT_CONTAINS(kt_run("ktrace report -o %s %s", path, path).err, "would be overwritten");
 	EXPECT_EQ(6, number(report("%s", path), "lost"));
+}
+
+TEST(an_output_destroys_no_trace_and_is_as_private_as_its_input)
+{
+	const char *path;
+
+	script(0, "0 101 event a:only");
+	path = script_file();
+	kt_must_run("cp %s %s.2 && ln -s %s %s.link", path, path, path, path);
+	EXPECT_NE(0, kt_run("ktrace report --force -o %s.link %s", path, path).status);
+	kt_run("ktrace report -o %s.2 %s", path, path);
+	kt_must_run("cmp -s %s %s.2 || cmp %s %s.2.old", path, path, path, path);
+	EXPECT_EQ(1, number(report("%s", path), "events"));
+	EXPECT_STREQ(
+		"600\n",
+		kt_must_run("umask 022; ktrace report --html -o %s.html %s; stat -c %%a %s.html",
+			    path, path, path));
 }
 
 TEST(a_trace_without_requests_says_what_one_is)

@@ -71,7 +71,7 @@ TEST(the_page_draws_itself_and_keeps_text_as_text)
 	text = string(seen, "text");
 
 	EXPECT_STREQ("[]", json_dumps(find(seen, "errors"), 0));
-	EXPECT_STREQ("slowest notes vcpus flows spans flame exits accesses",
+	EXPECT_STREQ("notes scatter slowest causes vcpus flows spans flame exits accesses",
 		     string(seen, "sections"));
 	EXPECT_CONTAINS(text, "The 3rd blk:request of 5 took 40,000 µs");
 	EXPECT_CONTAINS(text, "port 0x14 write");
@@ -105,7 +105,7 @@ TEST(every_way_to_ask_gives_the_same_page)
 		    "ktrace report --format html %s >e",
 		    dir, trace, trace, trace, trace, trace);
 	EXPECT_STREQ("1\n", kt_must_run("cd %s && cksum * | cut -d' ' -f1 | uniq | wc -l", dir));
-	EXPECT_STREQ("2\n", kt_must_run("grep -o '</script' %s/a | wc -l", dir));
+	EXPECT_STREQ("3\n", kt_must_run("grep -o '</script' %s/a | wc -l", dir));
 }
 
 TEST_HARNESS_MAIN

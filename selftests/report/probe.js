@@ -27,7 +27,7 @@ function tipsOf(canvas) {
 }
 
 function useTimeline() {
-	const canvas = document.querySelector('canvas');
+	const canvas = document.querySelector('.timeline canvas');
 
 	press('All');
 	const picture = canvas.toDataURL();

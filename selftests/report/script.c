@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "read/trace/encoder.h"
-#include "read/trace/writer.h"
+#include "read/file/encoder.h"
+#include "record/writer.h"
 #include "script.h"
 
 #define EPOCH_NS 5000000000ULL
@@ -21,6 +21,7 @@ static const struct {
 	uint32_t flags;
 } kinds[] = {
 	{ "event", KTRACE_READ_USER, KTRACE_READ_INSTANT, 0 },
+	{ "counter", KTRACE_READ_USER, KTRACE_READ_COUNTER, 0 },
 	{ "begin", KTRACE_READ_USER, KTRACE_READ_BEGIN, 0 },
 	{ "end", KTRACE_READ_USER, KTRACE_READ_END, 0 },
 	{ "call", KTRACE_READ_USER, KTRACE_READ_BEGIN, KTRACE_READ_TYPE_NESTED },
@@ -41,6 +42,7 @@ struct entry {
 
 static struct ktrace_catalog catalog;
 static struct ktrace_read_producer *producers[MAX_PROCESSES];
+static struct ktrace_map plain_vms;
 static struct ktrace_array entries;
 static struct ktrace_writer *writer;
 static struct ktrace_encoder *encoder;
@@ -64,6 +66,12 @@ static struct ktrace_read_producer *get_producer(uint32_t pid)
 void script_instance(int pid, const char *name)
 {
 	get_producer(pid)->instance = intern(name);
+}
+
+void script_plain_vm(int pid, const char *name)
+{
+	script_instance(pid, name);
+	ktrace_map_set(&plain_vms, pid, get_producer(pid));
 }
 
 static char *next_word(char **line)
@@ -140,7 +148,7 @@ struct ktrace_read_event *script_parse(const char *text)
 	type.category = strsep(&name, ":");
 	type.name = name;
 	event->vcpu = strcmp(type.category, "kvm") ? -1 : (int)event->tid % 100 - 1;
-	if (type.source == KTRACE_READ_USER)
+	if (type.source == KTRACE_READ_USER || ktrace_map_get(&plain_vms, event->pid))
 		event->producer = get_producer(event->pid);
 	parse_rest(line, entry, &type);
 	return event;
@@ -168,6 +176,16 @@ void script_switch(double time, int from, int state, int to)
 {
 	script(time, "0 %d kernel sched:sched_switch prev_pid=%d prev_state=%d next_pid=%d", from,
 	       from, state, to);
+}
+
+void script_break(double time, enum ktrace_read_reason reason)
+{
+	struct entry *entry;
+
+	script(time, "0 0 lost ktrace:lost");
+	entry = entries.items[entries.count - 1];
+	entry->event.producer = NULL;
+	entry->event.reason = reason;
 }
 
 void script_wake(double time, int waker, int tid)

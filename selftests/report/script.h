@@ -6,7 +6,8 @@
  *
  * That is the time in µs, the thread, the kind, the name, a span's or a flow's ID or a loss's count,
  * and values. Thread 101 is "t101" of process 100, and each process is a producer. The kinds are
- * event, begin, end, call, return, start, step, finish (a flow's), lost, kernel and dropped.
+ * event, counter, begin, end, call, return, start, step, finish (a flow's), lost, kernel and
+ * dropped.
  */
 #ifndef KTRACE_TEST_SCRIPT_H
 #define KTRACE_TEST_SCRIPT_H
@@ -20,10 +21,13 @@
 /* Adds lines, in any order, with @base µs added to their times. */
 void script(double base, const char *format, ...) KT_PRINTF(2);
 void script_switch(double time, int from, int state, int to);
+void script_break(double time, enum ktrace_read_reason reason);
 void script_wake(double time, int waker, int tid);
 /* An exit at @time, and the next entry @length later. */
 void script_exit(double time, int tid, const char *reason, double length);
 void script_instance(int pid, const char *name);
+/* The same, for a VMM that is not built on ktrace: its kernel events carry the name. */
+void script_plain_vm(int pid, const char *name);
 /* Writes out and closes the trace, and returns its path. The next line starts another. */
 const char *script_file(void);
 

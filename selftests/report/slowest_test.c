@@ -327,6 +327,40 @@ TEST(a_request_of_very_many_steps_keeps_its_long_stage)
 	EXPECT_LT(0, number(request, "stages.name=unattributed.duration"));
 }
 
+TEST(a_span_of_very_many_children_keeps_its_slow_one)
+{
+	const json_t *request;
+
+	for (int r = 0; r < 3; r++) {
+		script(r * 100000, "0 101 call func:request\n%d 101 return func:request",
+		       r == 1 ? 90000 : 30000);
+		for (int i = 1; i <= 2500; i++) {
+			int delay = r == 1 ? 60000 : 0;
+
+			script(r * 100000 + i * 10 + (i > 2400 ? delay : 0),
+			       "0 101 call func:s%d\n%d 101 return func:s%d", i,
+			       i == 2400 ? delay + 5 : 5, i);
+		}
+	}
+	request = slowest("--request request");
+	EXPECT_STREQ("s2400", string(culprit(request), "name"));
+	EXPECT_GE(193, json_array_size(find(request, "stages")));
+}
+
+TEST(a_key_may_be_several_fields)
+{
+	json_t *document;
+
+	script(0, "0 101 event q:submit dev=1 sector=2\n10 101 event q:submit dev=2 sector=1\n"
+		  "20 101 event q:submit dev=1 sector=1\n30 101 event q:complete d=2 s=1\n"
+		  "70 101 event q:complete d=1 s=1\n90 101 event q:complete d=1 s=2");
+	document = report("--from submit --to complete --key dev,sector --key d,s %s",
+			  script_file());
+	EXPECT_EQ(160 * US, number(document, "pairs.0.total"));
+	EXPECT_EQ(90 * US, number(document, "pairs.0.max"));
+	EXPECT_EQ(2, number(document, "slowest.0.args.sector"));
+}
+
 TEST(the_slowest_come_in_order_from_among_many)
 {
 	json_t *document;

@@ -201,6 +201,70 @@ TEST(unfinished_flows_are_told)
 	EXPECT_CONTAINS(notes(document), "1 flow had no end before the same ID began again");
 }
 
+TEST(nothing_is_paired_across_a_break)
+{
+	json_t *document;
+
+	script(0, "0 101 start a:r #7\n10 101 finish a:done #7\n20 101 start a:r #7\n"
+		  "21 101 call func:f\n22 101 begin a:own #5\n23 102 kernel kvm:kvm_entry\n"
+		  "9010 101 return func:f\n9020 101 finish a:done #7\n9022 101 end a:own #5");
+	script_exit(9030, 102, "io", 5);
+	script_break(9000, KTRACE_READ_BREAK_WINDOW);
+	document = report("%s", script_file());
+	EXPECT_EQ(10 * US, number(document, "flows.0.max"));
+	EXPECT_EQ(0, number(document, "functions.0.count"));
+	EXPECT_EQ(0, number(document, "vcpus.0.guest"));
+	EXPECT_EQ(9000 * US, number(document, "spans.0.total"));
+	EXPECT_EQ(1, number(document, "breaks.window"));
+	EXPECT_CONTAINS(notes(document), "1 flow had no end before a break");
+}
+
+TEST(a_missing_part_and_another_run_are_told)
+{
+	const char *text;
+
+	script(0, "0 101 event a:e\n20 101 event a:e\n40 101 event a:e");
+	script_break(10, KTRACE_READ_BREAK_PART);
+	script_break(30, KTRACE_READ_BREAK_RUN);
+	text = kt_must_run("ktrace report %s", script_file());
+	EXPECT_CONTAINS(text, "3 events in 40.0 µs, and some are missing");
+	EXPECT_CONTAINS(text, "1 break between separate recordings");
+}
+
+TEST(a_lost_return_is_neither_recursion_nor_a_long_call)
+{
+	json_t *row;
+
+	script(0, "0 101 call func:f\n500 101 lost ktrace:lost #9\n510 101 call func:f\n"
+		  "520 101 return func:f\n900 101 return func:f");
+	row = find(report("%s", script_file()), "functions.0");
+	EXPECT_EQ(1, number(row, "count"));
+	EXPECT_EQ(10 * US, number(row, "total"));
+}
+
+TEST(calls_inside_an_unfinished_one_of_their_name_count_once)
+{
+	script(0, "0 101 call func:f\n10 101 call func:f\n20 101 call func:f\n"
+		  "30 101 return func:f\n50 101 return func:f");
+	EXPECT_EQ(40 * US, number(report("%s", script_file()), "functions.0.total"));
+}
+
+TEST(an_fpu_load_outside_a_run_leaves_the_vcpu_in_the_vmm)
+{
+	json_t *vcpu;
+
+	script_switch(0, 0, 0, 101);
+	script_exit(0, 101, "io", 1000);
+	script(0, "10 101 kernel kvm:kvm_userspace_exit reason=2 errno=0\n"
+		  "20 101 kernel kvm:kvm_fpu load=1\n25 101 kernel kvm:kvm_fpu load=0\n"
+		  "990 101 kernel kvm:kvm_fpu load=1");
+	script_switch(30, 101, 1, 0);
+	script_switch(980, 0, 0, 101);
+	vcpu = find(report("%s", script_file()), "vcpus.0");
+	EXPECT_EQ(0, number(vcpu, "halted"));
+	EXPECT_EQ(975 * US, number(vcpu, "vmm"));
+}
+
 TEST(text_shows_the_top_rows_and_counts_the_rest)
 {
 	const char *path, *text;

@@ -54,7 +54,7 @@ TEST(the_tutorial_finds_the_worker_and_then_the_guest)
 	const char *dir = kt_temp_dir();
 	const json_t *document, *stage;
 
-	ASSERT_EQ(6, run_tutorial(dir));
+	ASSERT_EQ(9, run_tutorial(dir));
 	EXPECT_CONTAINS(kt_read_file(kt_format("%s/vm.html", dir), NULL), "\"timeline\":");
 
 	document = report("--slowest 20 %s/vm.ktrace", dir);

@@ -1,0 +1,1 @@
+../watch/host.py

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+# ktrace-test: 6.12 suite=watch
+"""ktrace watch as root: with the kernel's events, with the module, and on a full disk."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+
+from host import BUILD, Vm, dump, index, run_cases, start, stop, wait_for, watch  # noqa: E402
+
+
+def an_incident_has_its_kernel_events_and_a_cause():
+    del os.environ["KTRACE_DIR"]
+    service = watch("--trigger", "request>300ms", kernel=True)
+    vm, other = Vm("sleepy"), Vm("other")
+    other.do("requests 0 5")
+    vm.do("requests 0 5", "request 500000")
+    line, = wait_for(index)
+    assert line["cause"]["kind"] == "sleeping", line
+    events = dump(f"out/{line['file']}")
+    assert any(event["name"] == "sched_switch" for event in events), events
+    assert not any(event.get("instance") == "other" for event in events)
+    stop(service)
+    assert not os.listdir("/sys/kernel/tracing/instances")
+
+
+def each_end_is_known_after_the_parent_has_collected_it():
+    del os.environ["KTRACE_DIR"]
+    service = watch("--trigger", "death", "--metrics", "m.prom", kernel=True)
+    vms = [Vm(name) for name in ("crashes", "exits", "is ended")]
+    plain = start(BUILD / "ktrace-sample-vmm", "--until-input", "--interval", 20,
+                  stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                  env={**os.environ, "KTRACE_DIR": os.path.abspath("rings"),
+                       "KTRACE_INSTANCE": "plain"})
+    wait_for(lambda: 'ktrace_exits_total{vm="plain"' in Path("m.prom").read_text())
+    service.send_signal(signal.SIGSTOP)
+    vms[0].do("crash")
+    vms[1].do("exit 0")
+    vms[2].process.terminate()
+    plain.send_signal(signal.SIGUSR2)
+    for process in plain, *(vm.process for vm in vms):
+        process.wait()
+    service.send_signal(signal.SIGCONT)
+    wait_for(lambda: index()[3:])
+    ends = {line["instance"]: (line.get("signal"), line.get("status")) for line in stop(service)}
+    assert ends == {"crashes": (signal.SIGSEGV, None), "exits": (None, 0),
+                    "is ended": (signal.SIGTERM, None), "plain": (signal.SIGUSR2, None)}, ends
+
+
+def a_kill_leaves_nothing_in_tracefs():
+    watch(kernel=True).kill()
+    wait_for(lambda: not os.listdir("/sys/kernel/tracing/instances"))
+
+
+def a_full_disk_is_survived():
+    os.mkdir("out")
+    subprocess.run("mount -t tmpfs -o size=64k none out".split(), check=True)
+    service = watch("--trigger", "fault", "--after", "0s")
+    vm = Vm("vm")
+    vm.do("fault 1")
+    wait_for(index)
+    subprocess.run("cat /dev/zero >out/filler", shell=True, capture_output=True)
+    vm.do("fault 2")
+    wait_for(lambda: "No space left" in Path("said").read_text())
+    os.remove("out/filler")
+    vm.do("fault 3")
+    assert [line["args"]["id"] for line in stop(service)] == [1, 3], index()
+    subprocess.run(["umount", "out"], check=True)
+
+
+run_cases(a_full_disk_is_survived, an_incident_has_its_kernel_events_and_a_cause,
+          each_end_is_known_after_the_parent_has_collected_it, a_kill_leaves_nothing_in_tracefs)
