@@ -60,7 +60,7 @@ def costs(build: Path, folder: Path) -> None:
     row("begin + end", ratios(ns["scope"], clock), "x clock", at_most=2.2)
     row("event of a u64 and a 16-byte string", ratios(ns["string"], clock), "x clock", at_most=1.3)
     row("print of a u64 and a 16-byte string", ratios(ns["print"], clock), "x clock", at_most=1.3)
-    row("event of a u64 and two strings", ratios(ns["strings"], clock), "x clock")
+    row("event of a u64 and two strings", ratios(ns["strings"], clock), "x clock", at_most=1.8)
     row("99.9th percentile of one event", ns["tail"], "x median", at_most=3)
     row("disabled site", ns["off"], "ns")
     row("LTTng-UST, two u64", ns["lttng"], "ns")

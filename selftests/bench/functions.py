@@ -75,7 +75,7 @@ def reading(build: Path, folder: Path) -> None:
     for case, (ours, theirs) in pairs.items():
         row(f"uftrace {case}", [cpu_seconds("uftrace", *theirs, "--no-pager", "-d", data) /
                                 cpu_seconds(ktrace, *ours, trace) for _ in range(9)],
-            "x ktrace", at_least=None if case == "replay" else 3)
+            "x ktrace", at_least={"report": 3.5, "dump --chrome": 3}.get(case))
 
 
 def main() -> None:

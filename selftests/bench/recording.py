@@ -65,7 +65,8 @@ class Bench:
         return Recording(began, count / (ended - began) / MILLION, saved, lost, result.mib)
 
     def recording(self) -> None:
-        for millions, seconds, options in (12, 5, ()), (25, 2, ()), (25, 2, ("-z",)), (0, 0, ()):
+        cases = (12, 5, ()), (25, 2, ()), (25, 2, ("-z",)), (50, 1, ()), (0, 0, ())
+        for millions, seconds, options in cases:
             heading(f"{' '.join(['ktrace record', *options])}, one writer " +
                     (f"at {millions} M events/s for {seconds} s" if millions else "flat out"))
             made = self.record((millions * seconds or 50) * MILLION, millions * MILLION, *options)

@@ -64,11 +64,7 @@ static void log_line(uint64_t a, uint64_t b)
 	lttng_ust_tracepoint(bench, name, i, i + 1); \
 	lttng_ust_tracepoint(bench, name, i, 1)
 
-#ifdef __x86_64__
-LOOP(read_clock, __asm__ volatile("rdtsc" : : : "rax", "rdx"))
-#else
-LOOP(read_clock, ktrace_host_counter())
-#endif
+LOOP(read_clock, READ_CLOCK())
 LOOP(two, KTRACE_EVENT(On, "on", KTRACE_ARG("a", i), KTRACE_ARG("b", i * 512)))
 LOOP(off, KTRACE_EVENT(Off, "off", i, i + 1))
 LOOP(scope, KTRACE_SCOPE(On, "scope"))

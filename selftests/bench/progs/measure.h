@@ -12,6 +12,12 @@
 	((condition) ? (void)0 : \
 		       (fprintf(stderr, "the benchmark is void: %s\n", #condition), exit(1)))
 
+#ifdef __x86_64__
+#define READ_CLOCK() __asm__ volatile("rdtsc" : : : "rax", "rdx")
+#else
+#define READ_CLOCK() ktrace_host_counter()
+#endif
+
 /* A function that runs @statements @count times, with the turn in i. */
 #define LOOP(name, statements)                                                  \
 	static __attribute__((noinline, aligned(64))) void name(uint64_t count) \

@@ -1,0 +1,1 @@
+../query/clickhouse.py
