@@ -20,25 +20,29 @@ $(O)/obj/selftests/lib/path.o: $(call stamp,folders,$(CURDIR) $(abspath $(O)))
 $(call archive,$(TEST_LIB),$(call objects,$(wildcard selftests/lib/*.c)))
 
 $(foreach source,$(TEST_SOURCES),$(call program,$(O)/$(basename $(source)),\
-	$(call objects,$(source)) $(TEST_LIB) $(O)/libktrace.a $(O)/libktrace-read.a))
+	$(call objects,$(source)) $(TEST_LIB) $(O)/libktrace.a $(INTERNAL_ARCHIVES)))
 $(foreach source,$(PROG_SOURCES),$(call program,$(O)/$(basename $(source)),\
 	$(call objects,$(source)) $(O)/libktrace.a))
-$(TEST_PROGRAMS): private LIBS += $(call pkg_libs,$(TEST_PKGS)) $(READ_LIBS) -lm
+$(TEST_PROGRAMS): private LIBS += $(call pkg_libs,$(TEST_PKGS)) $(INTERNAL_LIBS)
 $(patsubst %.cc,$(O)/%,$(filter %.cc,$(TEST_SOURCES) $(PROG_SOURCES))): private LINKER = $(CXX)
 
 RUN_TESTS = python3 -B selftests/guest/run_tests.py --build $(O) --where '$(WHERE)' \
-	$(if $(Q),,--verbose) $(if $(JOBS),--jobs $(JOBS)) $(T)
+	--suite '$(SUITE)' $(if $(Q),,--verbose) $(if $(JOBS),--jobs $(JOBS)) $(T)
 
-.PHONY: test test-programs
+.PHONY: test test-programs test-kernels
 HELP += test 'set up and run the tests; T=PATTERN and WHERE=native|6.1|6.12 pick some'
 test:
 	$(Q)$(call setup,build guest test,source)
 	$(Q)runs=$$($(RUN_TESTS) --list) && \
-		kernels=$$(echo "$$runs" | cut -d: -f1 | sort -u | sed /native/d) && \
-		tools/setup/fetch.sh $$kernels && \
-		$(MAKE) $(PARALLEL) test-programs TEST_KERNELS="$$(echo $$kernels)" \
+		needs=$$(echo "$$runs" | cut -d: -f1 | sort -u | sed /native/d) && \
+		tools/setup/fetch.sh $$needs && \
+		$(MAKE) $(PARALLEL) test-programs TEST_KERNELS="$$(echo $$needs | sed s/emulator//)" \
 			TEST_NAMES="$$(echo $$(echo "$$runs" | cut -d: -f2))"
 	$(Q)$(RUN_TESTS)
+
+HELP += test-kernels 'run the guest tests on the oldest kernel and on the newest'
+test-kernels:
+	$(Q)$(MAKE) test WHERE=5.10,newest
 
 test-programs: user $(TEST_KERNELS:%=$(O)/kmod/%/ktrace.ko) \
 	$(filter $(TEST_NAMES:%=$(O)/selftests/%),$(TEST_PROGRAMS)) \

@@ -2,7 +2,7 @@
 /* ktrace-test: cross */
 /* Programs and files of one architecture, with the tools of the other. */
 #include "../safety/tally.h"
-#include "../write/home.h"
+#include "../write/store.h"
 
 #define SHAPES "selftests/arm64/progs/shapes"
 #define NR_SHAPES (100 * 17)
@@ -77,7 +77,7 @@ TEST(spare_rings_hold_every_shape_also_with_64_kib_pages)
 	for (i = 0; i < 2; i++) {
 		char *path = kt_format("%s/trace", kt_temp_dir());
 
-		use_fresh_home();
+		use_fresh_store();
 		kt_must_run("%s", emulated(options[i], SHAPES));
 		kt_must_run("%s record -q --snapshot -o %s", emulated(options[i], "ktrace"), path);
 		EXPECT_TRUE(is_what_the_host_records(path));
@@ -87,7 +87,7 @@ TEST(spare_rings_hold_every_shape_also_with_64_kib_pages)
 /* What the emulated program's mode printed. */
 static char *storm(const char *mode)
 {
-	use_fresh_home();
+	use_fresh_store();
 	return kt_must_run("%s %s", emulated("", "selftests/safety/progs/storm"), mode);
 }
 

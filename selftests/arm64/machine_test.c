@@ -5,7 +5,7 @@
 
 #include <ktrace.h>
 
-#include "../write/home.h"
+#include "../write/store.h"
 #include "write/arch.h"
 
 #define SLACK_NS 2000000
@@ -25,13 +25,13 @@ TEST(each_sequence_commits)
 	ktrace_sites_add(&set, &site, &site + 1);
 	identity = ktrace_thread_identity();
 	draft.header = site.id | (KTRACE_RECORD_FIXED_WORDS + 1);
-	ASSERT_TRUE(KT_WAIT_FOR(ktrace_arch_put(identity, site.id, 1, 0, 0, 0, 0)));
+	ASSERT_TRUE(KT_WAIT_FOR(ktrace_arch_put(identity, &site.id, 1, 0, 0, 0, 0)));
 	ASSERT_TRUE(KT_WAIT_FOR(
 		ktrace_arch_put_array(identity, site.id, false, 0, &word, 1, 1, NULL, 0)));
 	ASSERT_TRUE(KT_WAIT_FOR(ktrace_arch_put_draft(identity, &draft)));
 
 	/* None of these may be published: a stale generation, and a ring that has moved. */
-	EXPECT_FALSE(ktrace_arch_put(identity ^ 1, site.id, 1, 9, 0, 0, 0));
+	EXPECT_FALSE(ktrace_arch_put(identity ^ 1, &site.id, 1, 9, 0, 0, 0));
 	draft.time = 1;
 	draft.head = &ktrace_hot.heads[sched_getcpu()];
 	draft.commit = draft.head->commit + 1;

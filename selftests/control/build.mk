@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # What the fuzzers of QMP and of the control API link. Neither may open a path that its input names.
 
-QMP_FUZZED := $(addprefix tools/ktrace/,json.c print.c \
+QMP_FUZZED := $(addprefix tools/ktrace/,cli/json.c cli/print.c cli/progress.c \
 	qmp/dispatch.c qmp/events.c qmp/framer.c qmp/monitor.c)
 $(call flags,selftests/fuzz/qmp_fuzz.c,-Itools/ktrace)
 $(O)/qmp_fuzz: $(call object_names,$(QMP_FUZZED)) $(O)/libktrace.a

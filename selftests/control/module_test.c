@@ -7,7 +7,7 @@
 
 #define NOBODY 65534
 
-static struct ktrace_homes homes;
+static struct ktrace_stores stores;
 
 /* The saved ID lets the case come back; the commands that it runs do not inherit that. */
 static void become(uid_t uid)
@@ -16,7 +16,7 @@ static void become(uid_t uid)
 		kt_die("cannot become user %u: %m", uid);
 }
 
-/* The build folder may be inside a home that other users cannot enter. */
+/* The build folder may be inside a store that other users cannot enter. */
 static void share_the_tool(void)
 {
 	char *folder = kt_temp_dir();
@@ -40,7 +40,7 @@ TEST(status_shows_who_listens)
 	const char *enable = "/sys/kernel/tracing/events/ktrace/enable";
 	json_t *report;
 
-	start_afresh(&homes);
+	start_afresh(&stores);
 	EXPECT_CONTAINS(kt_must_run("ktrace status"), "nobody listens");
 	kt_write_file(enable, "1");
 	report = status();
@@ -54,7 +54,7 @@ TEST(a_user_is_told_what_is_out_of_reach)
 	struct kt_result result;
 	struct target target;
 
-	start_afresh(&homes);
+	start_afresh(&stores);
 	target = start_target("");
 	share_the_tool();
 	become(NOBODY);
@@ -64,25 +64,25 @@ TEST(a_user_is_told_what_is_out_of_reach)
 	EXPECT_CONTAINS(result.err, "no permission");
 
 	become(0);
-	ASSERT_EQ(0, chmod(KTRACE_HOMES_DEVICE, 0666));
+	ASSERT_EQ(0, chmod(KTRACE_STORES_DEVICE, 0666));
 	become(NOBODY);
 	EXPECT_TRUE(has_hint(status(), "hidden"));
 	result = kt_run("ktrace enable -p %d blk", target.process.pid);
 	become(0);
-	chmod(KTRACE_HOMES_DEVICE, 0600);
+	chmod(KTRACE_STORES_DEVICE, 0600);
 	EXPECT_STRNE("", result.err);
 	EXPECT_STREQ(DEFAULTS, ask(&target, "fire"));
 	kt_finish(&target.process);
 }
 
-TEST(both_homes_are_switched_at_once)
+TEST(both_stores_are_switched_at_once)
 {
 	struct target in_module, in_dir;
 
-	start_afresh(&homes);
+	start_afresh(&stores);
 	in_module = start_target("");
-	in_dir = start_target(kt_format("KTRACE_DIR=%s", homes.dir_path));
-	add_rules(&homes, "blk", 0);
+	in_dir = start_target(kt_format("KTRACE_DIR=%s", stores.dir_path));
+	add_rules(&stores, "blk", 0);
 	EXPECT_STREQ(BLK DEFAULTS, ask(&in_module, "fire"));
 	EXPECT_STREQ(BLK DEFAULTS, ask(&in_dir, "fire"));
 	EXPECT_TRUE(has_hint(status(), "not-in-tracefs"));
@@ -95,7 +95,7 @@ TEST(the_marker_works_without_the_module_and_never_doubles_its_lines)
 	const char *count = "grep -c 'irq.*raise' /sys/kernel/tracing/trace";
 	const char *kvm = "/sys/kernel/tracing/events/kvm/kvm_entry/enable";
 
-	start_afresh(&homes);
+	start_afresh(&stores);
 	kt_write_file("/sys/kernel/tracing/trace", "");
 	kt_must_run("KTRACE_DEVICE=%s/none KTRACE_BACKENDS=marker %s fire", kt_temp_dir(), TARGET);
 	EXPECT_STREQ("1\n", kt_run("%s", count).out);

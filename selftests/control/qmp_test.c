@@ -20,7 +20,7 @@ struct client {
 	char *greeting;
 };
 
-static struct ktrace_homes homes;
+static struct ktrace_stores stores;
 static struct target target;
 static struct kt_process server;
 static char *path;
@@ -68,7 +68,7 @@ static struct client join(void)
 
 static void start(void)
 {
-	start_afresh(&homes);
+	start_afresh(&stores);
 	target = start_target("");
 	path = kt_format("%s/qmp", kt_temp_dir());
 	server = kt_start("exec ktrace qmp --socket %s -p %d", path, target.process.pid);
@@ -179,6 +179,21 @@ static const char *const same_shape[] = {
 	"{'execute':'query-version'}",
 };
 
+/* ktrace answers as QEMU 7.2 does. Later releases have dropped the states of single vCPUs. */
+static bool is_comparable(const struct client *qemu, const char *request)
+{
+	static const char *const about_vcpus[] = { "'vcpu'", " on 0", GET("'name':'*'"),
+						   GET("'name':'@'"), GET("'name':'@*'") };
+
+	if (strstr(qemu->greeting, "\"major\": 7}"))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(about_vcpus); i++) {
+		if (strstr(request, about_vcpus[i]))
+			return false;
+	}
+	return true;
+}
+
 TEST(replies_are_those_of_qemu)
 {
 	char *their_path = kt_format("%s/qemu", kt_temp_dir());
@@ -193,16 +208,22 @@ TEST(replies_are_those_of_qemu)
 	theirs = dial(their_path);
 	EXPECT_STREQ(shape_of(theirs.greeting), shape_of(ours.greeting));
 	for (i = 0; i < ARRAY_SIZE(same_reply); i++) {
-		char *expected = call_with(&theirs, same_reply[i], "virtio_blk_handle_write");
-		char *got = call_with(&ours, same_reply[i], "queued");
+		char *expected, *got;
 
+		if (!is_comparable(&theirs, same_reply[i]))
+			continue;
+		expected = call_with(&theirs, same_reply[i], "virtio_blk_handle_write");
+		got = call_with(&ours, same_reply[i], "queued");
 		EXPECT_TRUE(json_equal(json_loads(expected, 0, NULL), json_loads(got, 0, NULL)))
 		TH_LOG("%s\nQEMU: %sours: %s", same_reply[i], expected, got);
 	}
 	for (i = 0; i < ARRAY_SIZE(same_shape); i++) {
-		char *expected = shape_of(call(&theirs, same_shape[i]));
-		char *got = shape_of(call(&ours, same_shape[i]));
+		char *expected, *got;
 
+		if (!is_comparable(&theirs, same_shape[i]))
+			continue;
+		expected = shape_of(call(&theirs, same_shape[i]));
+		got = shape_of(call(&ours, same_shape[i]));
 		EXPECT_STREQ(expected, got) TH_LOG("%s\n%s\n%s", same_shape[i], expected, got);
 	}
 	stop(&qemu);
@@ -302,7 +323,7 @@ TEST(trace_file_records_the_chosen_program_while_it_is_on)
 	EXPECT_EQ(1, json_array_size(kt_dump("'%s'", first)));
 	EXPECT_EQ(2, json_array_size(kt_dump("'%s.old'", second)));
 	EXPECT_EQ(1, json_array_size(kt_dump("'%s'", second)));
-	EXPECT_STREQ("", kt_run("ktrace-dump '%s' '%s'", first, second).err);
+	EXPECT_STREQ("", kt_run("ktrace-dump '%s'; ktrace-dump '%s'", first, second).err);
 }
 
 TEST(a_bad_client_harms_no_other)

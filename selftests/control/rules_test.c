@@ -2,7 +2,7 @@
 /* Globs, lists of rules and their text, with no producer. */
 #include <fnmatch.h>
 
-#include "common/glob.h"
+#include "common/abi/glob.h"
 #include "common/nearest.h"
 #include "target.h"
 

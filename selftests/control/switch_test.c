@@ -6,11 +6,11 @@
 
 #include "target.h"
 
-static struct ktrace_homes homes;
+static struct ktrace_stores stores;
 
 static struct target start(const char *settings)
 {
-	start_afresh(&homes);
+	start_afresh(&stores);
 	return start_target(settings);
 }
 
@@ -47,8 +47,8 @@ TEST(rules_apply_in_order)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
-		ASSERT_EQ(0, ktrace_homes_reset_rules(&homes, 0));
-		add_rules(&homes, cases[i][0], 0);
+		ASSERT_EQ(0, ktrace_stores_reset_rules(&stores, 0));
+		add_rules(&stores, cases[i][0], 0);
 		EXPECT_STREQ(cases[i][1], ask(&target, "fire"))
 		TH_LOG("with %s", cases[i][0]);
 	}
@@ -59,11 +59,11 @@ TEST(a_tool_overrides_the_start_up_rules_until_a_reset)
 {
 	struct target target;
 
-	start_afresh(&homes);
-	add_rules(&homes, "-blk:write", 0);
+	start_afresh(&stores);
+	add_rules(&stores, "-blk:write", 0);
 	target = start_target("KTRACE_EVENTS=blk,-irq");
 	EXPECT_STREQ("blk:read ", ask(&target, "fire"));
-	ASSERT_EQ(0, ktrace_homes_reset_rules(&homes, 0));
+	ASSERT_EQ(0, ktrace_stores_reset_rules(&stores, 0));
 	EXPECT_STREQ(BLK, ask(&target, "fire"));
 	kt_finish(&target.process);
 }
@@ -77,11 +77,11 @@ TEST(a_pid_takes_in_its_descendants_and_nobody_else)
 	EXPECT_STREQ(BLK DEFAULTS, ask(&parent, "fire"));
 	ASSERT_NE(pid, ask_pid(&parent, "spawn"));
 	EXPECT_STREQ(BLK DEFAULTS, ask(&parent, "fire"));
-	add_rules(&homes, "-blk:read", pid);
+	add_rules(&stores, "-blk:read", pid);
 	EXPECT_STREQ("blk:write " DEFAULTS, ask(&parent, "fire"));
 	EXPECT_STREQ(DEFAULTS, ask(&other, "fire"));
 
-	add_rules(&homes, "net", other.process.pid);
+	add_rules(&stores, "net", other.process.pid);
 	kt_must_run("ktrace reset -p %d", pid);
 	EXPECT_STREQ(DEFAULTS, ask(&parent, "fire"));
 	EXPECT_STREQ(DEFAULTS NET, ask(&other, "fire"));
@@ -93,7 +93,7 @@ TEST(a_rule_for_a_spawned_child_leaves_its_parent)
 {
 	struct target target = start("");
 
-	add_rules(&homes, "blk", ask_pid(&target, "spawn"));
+	add_rules(&stores, "blk", ask_pid(&target, "spawn"));
 	EXPECT_STREQ(BLK DEFAULTS, ask(&target, "fire"));
 	ASSERT_EQ(target.process.pid, ask_pid(&target, "exit"));
 	EXPECT_STREQ(DEFAULTS, ask(&target, "fire"));
@@ -108,7 +108,7 @@ TEST(a_forked_child_is_found_through_the_producer_that_it_shares)
 	ASSERT_NE(target.process.pid, child);
 	EXPECT_STREQ("", kt_run("ktrace enable -p%d net", child).err);
 	EXPECT_STREQ(DEFAULTS NET, ask(&target, "fire"));
-	ASSERT_EQ(0, ktrace_homes_reset_rules(&homes, child));
+	ASSERT_EQ(0, ktrace_stores_reset_rules(&stores, child));
 	EXPECT_STREQ(DEFAULTS, ask(&target, "fire"));
 	kt_finish(&target.process);
 }
@@ -117,10 +117,10 @@ TEST(the_later_of_a_rule_for_all_and_one_for_a_pid_wins)
 {
 	struct target target = start("");
 
-	add_rules(&homes, "blk", target.process.pid);
-	add_rules(&homes, "-read", 0);
+	add_rules(&stores, "blk", target.process.pid);
+	add_rules(&stores, "-read", 0);
 	EXPECT_STREQ("blk:write " DEFAULTS, ask(&target, "fire"));
-	add_rules(&homes, "read", target.process.pid);
+	add_rules(&stores, "read", target.process.pid);
 	EXPECT_STREQ(BLK DEFAULTS "net:read net? ", ask(&target, "fire"));
 	kt_finish(&target.process);
 }
@@ -145,15 +145,15 @@ TEST(a_lease_ends_and_leaves_the_other_rules)
 	struct target target = start("");
 	struct ktrace_lease *lease;
 
-	add_rules(&homes, "blk:read", 0);
-	ASSERT_EQ(0, ktrace_homes_lease_rules(&homes, rules_of("-blk:read,net"), 0, &lease));
+	add_rules(&stores, "blk:read", 0);
+	ASSERT_EQ(0, ktrace_stores_lease_rules(&stores, rules_of("-blk:read,net"), 0, &lease));
 	EXPECT_STREQ(DEFAULTS NET, ask(&target, "fire"));
 	EXPECT_STREQ(DEFAULTS NET, kt_must_run("%s fire", TARGET));
 	ktrace_lease_end(lease);
 	EXPECT_STREQ("blk:read " DEFAULTS, ask(&target, "fire"));
 
-	ASSERT_EQ(0, ktrace_homes_lease_rules(&homes, rules_of("net"), 0, &lease));
-	ASSERT_EQ(0, ktrace_homes_reset_rules(&homes, 0));
+	ASSERT_EQ(0, ktrace_stores_lease_rules(&stores, rules_of("net"), 0, &lease));
+	ASSERT_EQ(0, ktrace_stores_reset_rules(&stores, 0));
 	EXPECT_STREQ(DEFAULTS NET, ask(&target, "fire"));
 	ktrace_lease_end(lease);
 	kt_finish(&target.process);
@@ -166,7 +166,7 @@ TEST(the_lease_of_a_killed_tool_is_undone)
 	pid_t tool = fork();
 
 	if (!tool) {
-		if (!ktrace_homes_lease_rules(&homes, rules_of("net"), 0, &lease))
+		if (!ktrace_stores_lease_rules(&stores, rules_of("net"), 0, &lease))
 			raise(SIGSTOP);
 		_exit(1);
 	}
@@ -189,46 +189,46 @@ TEST(toggling_never_fills_the_rules)
 	for (i = 0; i < 40; i++)
 		long_rules = kt_format("%s,%01000d", long_rules, i);
 	for (i = 0; i < 40; i++)
-		add_rules(&homes, kt_format("%s,%sblk", long_rules, i % 2 ? "" : "-"),
+		add_rules(&stores, kt_format("%s,%sblk", long_rules, i % 2 ? "" : "-"),
 			  i < 20 ? 0 : target.process.pid);
 	EXPECT_STREQ(BLK DEFAULTS, ask(&target, "fire"));
 	kt_finish(&target.process);
 }
 
-static struct ktrace_roster wake_and_list(int watch)
+static struct ktrace_listing wake_and_list(int watch)
 {
-	struct ktrace_roster roster;
+	struct ktrace_listing listing;
 
 	if (poll(&(struct pollfd){ watch, POLLIN, 0 }, 1, KT_WAIT_SECONDS * 1000) != 1 ||
-	    ktrace_homes_list(&homes, &roster))
+	    ktrace_stores_list(&stores, &listing))
 		kt_die("the watch did not wake");
-	return roster;
+	return listing;
 }
 
 /* Natively, the directory does not exist at first. */
 TEST(comings_and_goings_wake_a_watcher_and_clear_drops_the_dead)
 {
 	struct target ending, staying;
-	struct ktrace_roster roster;
+	struct ktrace_listing listing;
 	int watch;
 
-	start_afresh(&homes);
-	watch = ktrace_homes_watch(&homes);
+	start_afresh(&stores);
+	watch = ktrace_stores_watch(&stores);
 	ASSERT_GE(watch, 0);
-	ASSERT_EQ(0, ktrace_homes_list(&homes, &roster));
+	ASSERT_EQ(0, ktrace_stores_list(&stores, &listing));
 	ending = start_target("");
 	ASSERT_EQ(1, wake_and_list(watch).count);
 	staying = start_target("");
 	ASSERT_EQ(2, wake_and_list(watch).count);
 	kt_finish(&ending.process);
-	roster = wake_and_list(watch);
-	EXPECT_EQ(KTRACE_PRODUCER_DEAD, roster.entries[0].info.flags);
-	EXPECT_EQ(-EBUSY, ktrace_homes_forget(&homes, &roster.entries[1]));
+	listing = wake_and_list(watch);
+	EXPECT_EQ(KTRACE_PRODUCER_DEAD, listing.entries[0].info.flags);
+	EXPECT_EQ(-EBUSY, ktrace_stores_forget(&stores, &listing.entries[1]));
 
 	EXPECT_CONTAINS(kt_must_run("ktrace clear"), "Dropped 1 dead producer ");
-	ASSERT_EQ(0, ktrace_homes_list(&homes, &roster));
-	ASSERT_EQ(1, roster.count);
-	EXPECT_EQ(staying.process.pid, (pid_t)roster.entries[0].info.pid);
+	ASSERT_EQ(0, ktrace_stores_list(&stores, &listing));
+	ASSERT_EQ(1, listing.count);
+	EXPECT_EQ(staying.process.pid, (pid_t)listing.entries[0].info.pid);
 	kt_finish(&staying.process);
 }
 

@@ -5,7 +5,7 @@
 
 #include "common/rules_text.h"
 #include "harness.h"
-#include "read/control/control.h"
+#include "store/control/control.h"
 
 #define TARGET kt_build_path("selftests/control/progs/target")
 
@@ -20,20 +20,20 @@ struct target {
 };
 
 /* The cases of one program share a guest's module. */
-static inline void start_afresh(struct ktrace_homes *homes)
+static inline void start_afresh(struct ktrace_stores *stores)
 {
-	struct ktrace_roster roster;
+	struct ktrace_listing listing;
 	size_t i;
 
 	if (!kt_in_guest())
 		setenv("KTRACE_DIR", kt_format("%s/dir", kt_temp_dir()), 1);
-	if (ktrace_homes_open(homes, NULL) || ktrace_homes_reset_rules(homes, 0) ||
-	    ktrace_homes_list(homes, &roster))
-		kt_die("cannot reset the homes");
-	if (kt_in_guest() && homes->device < 0)
+	if (ktrace_stores_open(stores, NULL) || ktrace_stores_reset_rules(stores, 0) ||
+	    ktrace_stores_list(stores, &listing))
+		kt_die("cannot reset the stores");
+	if (kt_in_guest() && stores->device < 0)
 		kt_die("the module is out of reach");
-	for (i = 0; i < roster.count; i++)
-		ktrace_homes_forget(homes, &roster.entries[i]);
+	for (i = 0; i < listing.count; i++)
+		ktrace_stores_forget(stores, &listing.entries[i]);
 }
 
 static inline char *hear(struct target *target)
@@ -80,9 +80,9 @@ static inline struct ktrace_rules *rules_of(const char *text)
 	return &rules;
 }
 
-static inline void add_rules(struct ktrace_homes *homes, const char *text, pid_t pid)
+static inline void add_rules(struct ktrace_stores *stores, const char *text, pid_t pid)
 {
-	int err = ktrace_homes_add_rules(homes, rules_of(text), pid);
+	int err = ktrace_stores_add_rules(stores, rules_of(text), pid);
 
 	if (err)
 		kt_die("cannot add '%s': %s", text, strerror(-err));

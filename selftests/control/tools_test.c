@@ -6,11 +6,11 @@
 
 #include "target.h"
 
-static struct ktrace_homes homes;
+static struct ktrace_stores stores;
 
 static struct target start(const char *settings)
 {
-	start_afresh(&homes);
+	start_afresh(&stores);
 	return start_target(settings);
 }
 
@@ -33,7 +33,7 @@ static int open_producer(struct ktrace_header *header)
 	glob_t found;
 	int fd;
 
-	if (glob(kt_format("%s/*.producer", homes.dir_path), 0, NULL, &found))
+	if (glob(kt_format("%s/*.producer", stores.dir_path), 0, NULL, &found))
 		kt_die("there is no producer");
 	fd = open(found.gl_pathv[0], O_RDWR | O_CLOEXEC);
 	if (pread(fd, header, sizeof(*header), 0) != sizeof(*header))
@@ -67,6 +67,13 @@ TEST(a_usage_error_names_its_cause)
 		{ "frobnicate", "no command 'frobnicate'" },
 		{ "enable", "name the events" },
 		{ "enable ''", "holds no rule" },
+		{ "enable --rate 0/s a", "--rate takes 1/s to" },
+		{ "enable --rate 10 a", "--rate takes 1/s to" },
+		{ "enable --rate -1/s a", "--rate takes 1/s to" },
+		{ "enable --rate 1000000001/s a", "--rate takes 1/s to" },
+		{ "enable --rate 1/s --rate 2/s a", "only once" },
+		{ "enable --rate 1/s --vcpu 0 a", "takes no --vcpu" },
+		{ "disable --rate 1/s a", "--rate belongs to" },
 		{ "enable a,-", "'-' has no pattern" },
 		{ "enable $(printf %01024d 0)", "longer than 1023" },
 		{ "enable a -p", "-p needs a value" },
@@ -80,7 +87,7 @@ TEST(a_usage_error_names_its_cause)
 	};
 	size_t i;
 
-	start_afresh(&homes);
+	start_afresh(&stores);
 	for (i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct kt_result result = kt_run("ktrace %s", cases[i][0]);
 
@@ -164,8 +171,8 @@ TEST(status_says_why_nothing_appears)
 	struct target target;
 	json_t *report;
 
-	start_afresh(&homes);
-	EXPECT_CONTAINS(hint(status(""), "no-producers"), homes.dir_path);
+	start_afresh(&stores);
+	EXPECT_CONTAINS(hint(status(""), "no-producers"), stores.dir_path);
 	EXPECT_CONTAINS(kt_must_run("KTRACE_DIR= KTRACE_DEVICE=%s/node ktrace status",
 				    kt_temp_dir()),
 			"insmod ktrace.ko");
@@ -183,7 +190,7 @@ TEST(status_says_why_nothing_appears)
 	EXPECT_CONTAINS(hint(status("-p 4194304"), "no-process"), "4194304");
 	EXPECT_CONTAINS(kt_must_run("KTRACE_DIR=%s ktrace status -p %d", kt_temp_dir(),
 				    target.process.pid),
-			kt_format("was started with KTRACE_DIR=%s", homes.dir_path));
+			kt_format("was started with KTRACE_DIR=%s", stores.dir_path));
 }
 
 TEST(status_passes_on_what_the_program_noted)
@@ -224,7 +231,7 @@ TEST(bad_files_are_named_and_skipped)
 	kt_must_run("ktrace reset && ktrace enable net");
 	EXPECT_STREQ(DEFAULTS NET, ask(&target, "fire"));
 
-	ASSERT_EQ(0, chmod(homes.dir_path, 0777));
+	ASSERT_EQ(0, chmod(stores.dir_path, 0777));
 	result = kt_run("ktrace enable blk");
 	EXPECT_EQ(1, result.status);
 	EXPECT_CONTAINS(result.err, "chmod 700");
@@ -283,10 +290,10 @@ TEST(the_rules_of_a_process_go_when_it_has_gone)
 {
 	struct target target = start("");
 
-	add_rules(&homes, "ephemeral", target.process.pid);
+	add_rules(&stores, "ephemeral", target.process.pid);
 	kt_finish(&target.process);
 	EXPECT_EQ(0, kt_run("grep -q ephemeral $KTRACE_DIR/rules").status);
-	add_rules(&homes, "blk", 0);
+	add_rules(&stores, "blk", 0);
 	EXPECT_EQ(1, kt_run("grep -q ephemeral $KTRACE_DIR/rules").status);
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "common/format.h"
+#include "common/format/format.h"
 
 struct field {
 	__u8 type;

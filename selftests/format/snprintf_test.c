@@ -30,6 +30,16 @@ static char *add_amount(char *at, int *star, int position, int *stars_used)
 	return at + (position ? sprintf(at, "*%d$", position) : sprintf(at, "*"));
 }
 
+/* Given the flag I, glibc 2.41 leaves all digits out of a floating-point number. */
+static bool libc_drops_digits(char conversion)
+{
+	const char *volatile format = "%If";
+	char text[32];
+
+	snprintf(text, sizeof(text), format, 1.0);
+	return strchr("fFeEgGaA", conversion) && !strchr(text, '1');
+}
+
 static void trial_start(struct trial *trial, const char *length, char conversion)
 {
 	bool positional = !random_below(4);
@@ -38,7 +48,7 @@ static void trial_start(struct trial *trial, const char *length, char conversion
 	char spec[64], *at = spec;
 
 	for (flags = random_below(5); flags; flags--)
-		*at++ = "-+ #0'I"[random_below(7)];
+		*at++ = "-+ #0'I"[random_below(libc_drops_digits(conversion) ? 6 : 7)];
 	if (random_below(2))
 		at = add_amount(at, &width, positional ? 1 : 0, &used);
 	/* With numbered arguments, glibc would put the zeros behind a number, and so change it. */

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "common/format_plan.h"
-#include "common/line.h"
+#include "common/format/plan.h"
+#include "common/format/line.h"
 #include "harness.h"
 #include "sample.h"
 

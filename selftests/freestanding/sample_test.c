@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: guest */
 /* The recorder in the sample VMM's 64-bit guest, under KVM. */
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <sys/ioctl.h>
+
 #include "decode.h"
 
 #define GUEST kt_build_path("ktrace-sample-guest")
@@ -76,12 +80,23 @@ TEST(a_crash_leaves_the_calls_that_led_to_it)
 	EXPECT_STREQ("make_request(cpu_crash(cpu_stop_timer(write_msr())load_gates()", calls);
 }
 
+static bool can_set_tsc_offset(void)
+{
+	int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+
+	if (kvm < 0)
+		kt_die("cannot open /dev/kvm");
+	return ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_VCPU_ATTRIBUTES) > 0;
+}
+
 TEST(the_tsc_jumps_on_request)
 {
 	uint64_t longest[2] = { 0 };
 	struct trace trace;
 	char *path;
 
+	if (!can_set_tsc_offset())
+		SKIP(return, "before Linux 5.16, a VMM cannot set a vCPU's TSC offset");
 	ASSERT_EQ(0, run_guest("--tsc-jump 1000000000000000", &path).status);
 	trace = decode(path, NULL);
 	for (const struct seen *seen = trace.events + 1; seen < trace.events + trace.count;

@@ -5,9 +5,10 @@ SUBJECTS := selftests/func/subjects
 SUBJECT_OUT := $(O)/selftests/func
 SUBJECT_HOOK.pg := -pg
 SUBJECT_HOOK.fentry := -pg -mfentry
+SUBJECT_HOOK.return := -pg -mfentry -minstrument-return=call
 SUBJECT_HOOK.instrument := -finstrument-functions
 SUBJECT_HOOK.O0 := -pg -O0
-SUBJECT_KINDS := $(foreach cc,gcc clang,$(addprefix $(cc)-,pg fentry instrument)) gcc-O0
+SUBJECT_KINDS := $(foreach cc,gcc clang,$(addprefix $(cc)-,pg fentry instrument)) gcc-O0 gcc-return
 SUBJECT_FLAGS := -O2 -g -Wall -Wextra -D_GNU_SOURCE -U_FORTIFY_SOURCE -Iinclude -pthread
 SUBJECT_LIBS := $(O)/libktrace-func.a $(O)/libktrace.a
 SUBJECT_VMM := $(SUBJECTS)/vmm.c $(SUBJECTS)/hw/virtio.c
@@ -46,6 +47,12 @@ $(call subject,vmm.shared,$(SUBJECT_VMM) $(O)/libktrace.so,\
 $(call subject,one.so,$(SUBJECTS)/plugin.c,gcc -pg -shared -fPIC -DNAME=plugin_one)
 $(call subject,two.so,$(SUBJECTS)/plugin.c,gcc -pg -shared -fPIC -DNAME=plugin_two)
 
+$(call subject,host,$(SUBJECTS)/host.c $(SUBJECT_LIBS),gcc -pg -Xlinker --as-needed)
+$(call subject,host.static,$(SUBJECTS)/host.c $(SUBJECT_LIBS),gcc -pg -static -w)
+$(call subject,manager.so,$(SUBJECTS)/manager.c,gcc -pg -shared -fPIC \
+	-Xlinker --no-as-needed -Xlinker -rpath=$(abspath $(SUBJECT_OUT)))
+
+$(call subject,calls.return,$(SUBJECTS)/calls.c $(SUBJECT_LIBS),gcc $(SUBJECT_HOOK.return))
 $(foreach hook,pg fentry instrument,\
 	$(call subject,calls.$(hook),$(SUBJECTS)/calls.c $(SUBJECT_LIBS),gcc $(SUBJECT_HOOK.$(hook)))\
 	$(call subject,calls.$(hook)-plain,$(SUBJECTS)/calls.c,gcc $(SUBJECT_HOOK.$(hook))))

@@ -14,6 +14,7 @@ FIXTURE_VARIANT(hooks) {
 FIXTURE_VARIANT_ADD(hooks, gcc_pg) { "gcc-pg" };
 FIXTURE_VARIANT_ADD(hooks, gcc_O0) { "gcc-O0" };
 FIXTURE_VARIANT_ADD(hooks, gcc_fentry) { "gcc-fentry" };
+FIXTURE_VARIANT_ADD(hooks, gcc_return) { "gcc-return" };
 FIXTURE_VARIANT_ADD(hooks, gcc_instrument) { "gcc-instrument" };
 FIXTURE_VARIANT_ADD(hooks, clang_pg) { "clang-pg" };
 FIXTURE_VARIANT_ADD(hooks, clang_fentry) { "clang-fentry" };
@@ -34,7 +35,12 @@ FIXTURE_TEARDOWN(hooks)
 TEST_F(hooks, calls_nest)
 {
 	EXPECT_FLOW("plain", "plain(leaf after(leaf))");
-	EXPECT_FLOW("tail", "tail(tail_first(tail_last) after(leaf))");
+	/* The compiler's return hook comes before a tail call. */
+	if (!strcmp(variant->kind, "gcc-return")) {
+		EXPECT_FLOW("tail", "tail(tail_first tail_last after(leaf))");
+	} else {
+		EXPECT_FLOW("tail", "tail(tail_first(tail_last) after(leaf))");
+	}
 	EXPECT_FLOW("dynamic", "dynamic(grow(leaf) after(leaf))");
 	EXPECT_FLOW("unwind", "unwind(count_frames count_from_deeper(count_frames))");
 }
@@ -109,15 +115,20 @@ TEST_F(hooks, calls_below_the_shadow_stack_count_as_lost)
 		lost += kt_int(event, "count");
 	EXPECT_STREQ("32766\n", kt_must_run("%s", calls));
 	EXPECT_EQ(2 * (40000 - 32766), lost);
+	EXPECT_CONTAINS(kt_run("ktrace record --snapshot -o /dev/null").err,
+			"14468 events lost: calls were nested more than");
 }
 
 TEST_F(hooks, exceptions)
 {
-	EXPECT_STREQ("catcher(rethrower(guarded(relay(disk::Queue<int>::fail) disk::Guard::~Guard) "
-		     "after) after)",
+	/* relay() makes a tail call, and the compiler's return hook comes before that. */
+	const char *thrown = strcmp(variant->kind, "gcc-return") != 0 ?
+				     "guarded(relay(disk::Queue<int>::fail) disk::Guard::~Guard)" :
+				     "guarded(relay disk::Queue<int>::fail disk::Guard::~Guard)";
+
+	EXPECT_STREQ(kt_format("catcher(rethrower(%s after) after)", thrown),
 		     calls_of("", SUBJECT("throw"), "catcher"));
-	EXPECT_STREQ("thread_exit | quitter(guarded(relay(disk::Queue<int>::fail) "
-		     "disk::Guard::~Guard))",
+	EXPECT_STREQ(kt_format("thread_exit | quitter(%s)", thrown),
 		     calls_of("", SUBJECT("throw"), "thread_exit"));
 }
 

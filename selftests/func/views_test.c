@@ -32,6 +32,19 @@ TEST(tree)
 		     kt_must_run("ktrace-dump --format tree -e '-virtio*' | %s", PLAIN));
 }
 
+/* A reader that has a rule takes each event by itself. */
+TEST(calls_that_are_read_in_batches_are_the_same)
+{
+	const char *program = calls_subject("calls.instrument");
+
+	calls_start();
+	kt_must_run("cd %s && ktrace record -q -o t -- sh -c '%s 18 & %s 19; wait' && "
+		    "ktrace-dump --format json -t wall t >batches && "
+		    "ktrace-dump --format json -t wall -e '*' t | cmp - batches && "
+		    "test $(grep -c '\"kind\":\"end\"' batches) -gt 20000",
+		    kt_temp_dir(), program, program);
+}
+
 TEST(firecracker)
 {
 	time_t before = time(NULL), stamp;

@@ -9,8 +9,8 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-r
 CLEAN += $(O)/fuzz
 
 $(foreach name,$(FUZZ_NAMES),$(call program,$(O)/$(name)_fuzz,\
-	$(call objects,selftests/fuzz/$(name)_fuzz.c selftests/fuzz/drain.c) $(O)/libktrace-read.a))
-$(FUZZ_NAMES:%=$(O)/%_fuzz): private LIBS += -fsanitize=fuzzer $(READ_LIBS)
+	$(call objects,selftests/fuzz/$(name)_fuzz.c selftests/fuzz/drain.c) $(INTERNAL_ARCHIVES)))
+$(FUZZ_NAMES:%=$(O)/%_fuzz): private LIBS += -fsanitize=fuzzer $(INTERNAL_LIBS)
 
 .PHONY: fuzz
 HELP += fuzz 'run each fuzzer for FUZZ_SECONDS; T=NAME picks some'

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Any format with any values. An input is: kind, flags, room, count, the values, the format. */
-#include "common/format.h"
-#include "common/format_plan.h"
-#include "common/line.h"
+#include "common/format/format.h"
+#include "common/format/plan.h"
+#include "common/format/line.h"
 #include "fuzz.h"
 
 /* A value is its type and 8 bytes; a variable one is the bytes from there on. */

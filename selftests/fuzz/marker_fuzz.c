@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Lines that any program may have written to tracefs. */
 #include "fuzz.h"
-#include "read/foreign/marker.h"
+#include "read/import/marker.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -8,7 +8,7 @@
 
 #include "common/dir.h"
 #include "common/host.h"
-#include "common/layout.h"
+#include "common/abi/layout.h"
 #include "fuzz.h"
 
 #define RECORDS 20

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "read/foreign/dat_header.h"
-#include "read/foreign/declarations.h"
+#include "read/import/declarations.h"
 
 static void declare(struct ktrace_reader *reader, const uint8_t *data, size_t size)
 {
@@ -24,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t *end = memchr(data, 0, size);
 	struct ktrace_reader *reader;
 
-	if (!end || memmem(data, size, KTRACE_DAT_MAGIC, strlen(KTRACE_DAT_MAGIC)))
+	if (!end)
 		return -1;
 	FUZZ_ASSERT(!ktrace_reader_new(&reader, NULL));
 	declare(reader, data, end - data);

@@ -36,14 +36,14 @@ void qmp_recording_describe(struct qmp_call *call, FILE *out)
 
 static void clean_up(void)
 {
-	struct ktrace_roster roster;
+	struct ktrace_listing listing;
 
-	ktrace_homes_reset_rules(&target.homes, 0);
-	if (!ktrace_homes_list(&target.homes, &roster) && roster.count) {
-		roster.entries[0].info.flags |= KTRACE_PRODUCER_DEAD;
-		ktrace_homes_forget(&target.homes, &roster.entries[0]);
+	ktrace_stores_reset_rules(&target.stores, 0);
+	if (!ktrace_stores_list(&target.stores, &listing) && listing.count) {
+		listing.entries[0].info.flags |= KTRACE_PRODUCER_DEAD;
+		ktrace_stores_forget(&target.stores, &listing.entries[0]);
 	}
-	ktrace_roster_free(&roster);
+	ktrace_listing_free(&listing);
 	rmdir(dir);
 }
 
@@ -61,7 +61,7 @@ static void set_up(void)
 
 	FUZZ_ASSERT(mkdtemp(dir) && !setenv("KTRACE_DIR", dir, 1));
 	ktrace_sites_add(&set, sites, sites + KTRACE_ARRAY_SIZE(sites));
-	FUZZ_ASSERT(!ktrace_status() && !ktrace_homes_open(&target.homes, dir) &&
+	FUZZ_ASSERT(!ktrace_status() && !ktrace_stores_open(&target.stores, dir) &&
 		    !atexit(clean_up));
 }
 
@@ -82,7 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct qmp_framer framer;
 	bool negotiated = size % 8;
 
-	if (!target.homes.dir_path)
+	if (!target.stores.dir_path)
 		set_up();
 	while (at < end) {
 		if (qmp_framer_feed(&framer, &at, end) == QMP_FRAME_WHOLE)

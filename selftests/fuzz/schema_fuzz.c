@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whatever unpacks must pack again, and come out the same. */
-#include "common/schema.h"
+#include "common/abi/schema.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

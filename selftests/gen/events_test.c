@@ -86,6 +86,23 @@ TEST(a_running_program_is_listed_and_switched_for_one_vcpu)
 	EXPECT_STREQ("cpu_syscall: cpu=1 num=61\n", texts(kt_dump("%s", "")));
 }
 
+TEST(a_jump_past_a_scope_ends_nothing)
+{
+	static const char *const levels[] = { "-O0", "-O1", "-O2" };
+	size_t i;
+
+	project_enter();
+	kt_must_run("ktrace-gen -o out data/gpu.toml");
+	for (i = 0; i < sizeof(levels) / sizeof(levels[0]); i++) {
+		kt_must_run("gcc %s " WARNINGS
+			    " -Iinclude -Iout data/jump.c out/trace.c libktrace.a "
+			    "&& ./a.out && KTRACE_EVENTS='*' ./a.out",
+			    levels[i]);
+		EXPECT_EQ(i + 1, json_array_size(kt_select(kt_dump("%s", ""), "kind", "end")));
+		EXPECT_EQ(2 * (i + 1), json_array_size(kt_dump("%s", "")));
+	}
+}
+
 TEST(tcg_events_fire_when_code_is_translated_and_each_time_it_runs)
 {
 	project_enter();
@@ -142,6 +159,19 @@ TEST(every_event_of_debians_qemu_has_the_text_of_printf)
 	EXPECT_STREQ(kt_format("%zu\n", count),
 		     kt_must_run(
 			     "grep -cvE '^\\s*(#|$|disable )' /usr/share/qemu/trace-events-all"));
+}
+
+TEST(a_recording_of_three_of_qemus_events_takes_under_16_kib)
+{
+	size_t size;
+
+	project_enter();
+	kt_must_run(
+		"ktrace record -o trace --enable virtio_blk_handle_read,virtio_blk_req_complete,virtqueue_pop -- %s",
+		kt_build_path("selftests/gen/qemu/fire"));
+	EXPECT_EQ(3, json_array_size(kt_dump("trace")));
+	kt_read_file("trace", &size);
+	EXPECT_GT(16 << 10, size);
 }
 
 TEST_HARNESS_MAIN

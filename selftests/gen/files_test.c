@@ -38,9 +38,10 @@ TEST(bad_qemu_declarations)
 		{ "GOOD(void)", "'GOOD' differs only in case from 'good' at events:1" },
 		{ "gpu_flush_end(void)",
 		  "duplicate name 'gpu_flush_end', first declared at data/gpu.toml:22" },
-		{ "a(hwaddr x) \"%lx\"", "unknown type 'hwaddr'" },
+		{ "a(struct iovec x) \"%lx\"",
+		  "a struct cannot be recorded; pass its address or its members" },
 		{ "b(long short x) \"%d\"", "unknown type 'long short'" },
-		{ "c(Foo *x) \"%p\"", "unknown type 'Foo *'; declare it as void *" },
+		{ "c(Foo Bar *x) \"%p\"", "unknown type 'Foo Bar *'" },
 		{ "fast d(void)", "unknown property 'fast'; there are disable, tcg, vcpu" },
 		{ "e(int x) \"%d %d\"", "the format takes 2 arguments, but there is 1" },
 		{ "f(int x, int y) \"%d\"", "the format takes 1 argument, but there are 2" },
@@ -58,7 +59,7 @@ TEST(bad_qemu_declarations)
 		{ "q\033[2J(void)", "event name 'q\\x1b[2J' is not a C identifier" },
 		{ "r", "expected a declaration such as: name(int argument) \"format %d\"" },
 		{ "s(int x) \"%\" PRIq",
-		  "unknown macro 'PRIq' in the format: only <inttypes.h>'s PRI macros work" },
+		  "unknown macro 'PRIq' in the format; write its value there, in quotes" },
 		{ NULL, NULL },
 	};
 

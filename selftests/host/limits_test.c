@@ -60,6 +60,66 @@ TEST(memory_a_user)
 	EXPECT_GT(kt_resident(device, first.info.id), 2 * KT_MIB);
 }
 
+TEST(pages_stay_on_the_quota_until_they_go)
+{
+	int device = kt_device();
+	struct kt_producer producer = kt_attach(device, 0);
+
+	kt_parameter("user_dead_mb", "1");
+	kt_fill(&producer, 2 * KT_MIB);
+	ASSERT_GE(kt_open_reader(device, producer.info.id), 0);
+	kt_detach(&producer);
+	EXPECT_GT(kt_status(device).live_bytes, 2 * KT_MIB);
+	ASSERT_EQ(0, kt_forget(device, producer.info.id));
+	EXPECT_EQ(0, kt_status(device).live_bytes);
+}
+
+TEST(the_default_quota_is_half_of_the_memory)
+{
+	uint64_t total = sysconf(_SC_PHYS_PAGES) * getpagesize();
+
+	kt_must_run("rmmod ktrace && insmod \"$KTRACE_TEST_KO\"");
+	EXPECT_EQ(total / 2 / KT_MIB * KT_MIB, kt_status(kt_device_open()).max_live_bytes);
+}
+
+TEST(a_large_hosts_rings_have_a_mebibyte_each)
+{
+	const struct ktrace_attach_args args = { .size = sizeof(args) };
+	struct ktrace_layout layout;
+
+	ASSERT_EQ(0, ktrace_layout_plan(&layout, &args, 256));
+	EXPECT_EQ(KT_MIB, layout.cpu_blocks * layout.block_size);
+	ASSERT_EQ(0, ktrace_layout_plan(&layout, &args, 8192));
+	EXPECT_EQ(512 * KT_MIB, layout.areas[KTRACE_AREA_CPU_RINGS].size);
+}
+
+TEST(refused_and_evicted_programs_are_remembered)
+{
+	struct ktrace_missed_args missed = { .size = sizeof(missed), .serial = UINT64_MAX }, start;
+	int device = kt_device();
+	struct kt_producer producer;
+	uint64_t evicted;
+
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_MISSED, &missed));
+	start = missed;
+	kt_parameter("user_dead_mb", "0");
+	evicted = kt_leave_dead(device, KT_ALICE, 0);
+	kt_parameter("user_producers", "0");
+	ASSERT_EQ(-EDQUOT, kt_try_attach(device, 0, &producer));
+
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_MISSED, &missed));
+	EXPECT_EQ(-ESTALE, missed.error);
+	EXPECT_EQ(evicted, missed.info.id);
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_MISSED, &missed));
+	EXPECT_EQ(-EDQUOT, missed.error);
+	EXPECT_EQ((uint32_t)getpid(), missed.info.pid);
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_MISSED, &missed));
+	EXPECT_EQ(0, missed.error);
+	kt_act_as(KT_BOB);
+	ASSERT_EQ(0, kt_ioctl(device, KTRACE_IOC_MISSED, &start));
+	EXPECT_EQ(0, start.error);
+}
+
 TEST(budget_and_spare_rings)
 {
 	struct ktrace_attach_args args = { .size = sizeof(args),

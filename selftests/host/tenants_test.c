@@ -92,6 +92,23 @@ TEST_F(host, a_flood_costs_a_quiet_producer_no_record)
 	EXPECT_GT(lines_with(kt_must_run("ktrace-dump"), "lost"), 0);
 }
 
+TEST_F(host, a_program_larger_than_the_dead_budget_keeps_its_newest_events)
+{
+	struct kt_result dump;
+
+	kt_parameter("user_dead_mb", "1");
+	kt_must_run("KTRACE_BUFFER=4M KTRACE_PREFAULT=1 ./tenant count 100000");
+	dump = kt_run("ktrace-dump");
+	EXPECT_CONTAINS(dump.out, "99999");
+	EXPECT_CONTAINS(dump.out, "lost");
+	EXPECT_EQ(NULL, strstr(dump.err, "damaged"));
+}
+
+TEST_F(host, reading_the_device_leads_to_the_tools)
+{
+	EXPECT_CONTAINS(kt_must_run("cat /dev/ktrace"), "ktrace-dump /dev/ktrace");
+}
+
 TEST_F(host, text_forges_no_line_and_drives_no_terminal)
 {
 	const char *say = "./tenant say \"$(printf 'a\\nforged: \\033[2J\\r\\302\\233')\"";

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Users who do not trust each other. */
 /* ktrace-test: guest */
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -18,6 +19,22 @@ static long job_hide_in_child(struct kt_producer *producer, long unused)
 {
 	if (!fork())
 		_exit(prctl(PR_SET_DUMPABLE, 0));
+	return wait(NULL);
+}
+
+static long job_hide_and_exec_in_child(struct kt_producer *producer, long unused)
+{
+	if (!fork()) {
+		prctl(PR_SET_DUMPABLE, 0);
+		_exit(execlp("true", "true", NULL));
+	}
+	return wait(NULL);
+}
+
+static long job_fork(struct kt_producer *producer, long unused)
+{
+	if (!fork())
+		_exit(0);
 	return wait(NULL);
 }
 
@@ -79,6 +96,83 @@ TEST(root_of_a_user_namespace_is_nobody_special)
 	EXPECT_EQ(-EACCES, kt_open_reader(device, dead));
 }
 
+TEST(a_pid_namespace_reaches_nothing_outside_it)
+{
+	const uid_t users[] = { 0, KT_ALICE };
+	int device = kt_device(), status;
+	struct kt_holder outside = kt_hold(device, KT_ALICE, 0);
+	uint64_t dead = kt_leave_dead(device, KT_ALICE, 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
+		pid_t jailed;
+
+		kt_act_as(users[i]);
+		ASSERT_EQ(0, KT_RULES(device, "held", .flags = KTRACE_RULES_RESET));
+		kt_act_as(0);
+		jailed = (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
+		if (!jailed) {
+			kt_act_as(users[i]);
+			_exit(kt_open_reader(device, outside.id) != -EACCES ||
+			      kt_listed(device, dead, NULL) || kt_forget(device, 0) ||
+			      KT_RULES(device, "-*", .flags = KTRACE_RULES_RESET));
+		}
+		ASSERT_EQ(jailed, waitpid(jailed, &status, 0));
+		EXPECT_EQ(0, status);
+		EXPECT_TRUE(kt_holder_is_on(&outside));
+		EXPECT_TRUE(kt_listed(device, dead, NULL));
+		ASSERT_EQ(0, KT_RULES(device, "", .flags = KTRACE_RULES_RESET));
+	}
+	kt_holder_kill(&outside);
+}
+
+TEST(a_user_namespace_does_not_see_its_parent)
+{
+	int device = kt_device();
+	uint64_t dead = kt_leave_dead(device, KT_ALICE, 0);
+
+	kt_become(KT_ALICE);
+	EXPECT_GE(kt_open_reader(device, dead), 0);
+	ASSERT_EQ(0, unshare(CLONE_NEWUSER));
+	EXPECT_EQ(-EACCES, kt_open_reader(device, dead));
+	EXPECT_GE(kt_open_reader(device, kt_attach(device, 0).info.id), 0);
+}
+
+TEST(nobody_sees_into_a_process_with_more_capabilities)
+{
+	int device = kt_device();
+	uint64_t dead = kt_leave_dead(device, 0, 0);
+
+	keep_only(1ULL << CAP_CHOWN);
+	EXPECT_EQ(-EACCES, kt_open_reader(device, dead));
+}
+
+TEST(a_write_only_descriptor_only_attaches)
+{
+	int device = kt_device();
+	int narrow[] = { open("/dev/ktrace", O_WRONLY), kt_ioctl(device, KTRACE_IOC_NARROW, NULL) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(narrow); i++) {
+		struct ktrace_list_args list = { .size = sizeof(list) };
+		struct kt_producer producer = kt_attach(narrow[i], 0);
+
+		EXPECT_EQ(-EACCES, kt_ioctl(narrow[i], KTRACE_IOC_LIST, &list));
+		EXPECT_EQ(-EACCES, kt_open_reader(narrow[i], producer.info.id));
+		EXPECT_EQ(-EACCES, kt_forget(narrow[i], 0));
+		EXPECT_EQ(-EACCES, KT_RULES(narrow[i], "*"));
+	}
+}
+
+TEST(the_empty_write_serves_only_a_process_that_maps_the_producer)
+{
+	struct kt_producer producer = kt_attach(kt_device(), 0);
+	struct ktrace_call_thread call;
+
+	EXPECT_EQ(0, kt_call(&producer, KTRACE_CALL_THREAD, &call, sizeof(call)));
+	munmap(producer.memory, producer.info.layout.size);
+	EXPECT_EQ(-EBADF, kt_call(&producer, KTRACE_CALL_THREAD, &call, sizeof(call)));
+	EXPECT_EQ(0, call.call.ack);
+}
+
 TEST(a_user_switches_only_their_own)
 {
 	int device = kt_device(), lease = kt_device_open();
@@ -115,6 +209,7 @@ TEST(a_program_that_stops_being_dumpable_shuts_its_readers_out)
 	struct ktrace_producer_info info;
 	char byte;
 
+	kt_holder_run(&holder, job_fork, 0);
 	kt_act_as(KT_ALICE);
 	reader = kt_open_reader(device, holder.id);
 	EXPECT_EQ(1, kt_pread(reader, &byte, 1, 0));
@@ -138,12 +233,13 @@ TEST(privilege_is_remembered_after_death)
 {
 	int device = kt_device();
 	struct kt_holder holders[] = { kt_hold(device, KT_ALICE, 0), kt_hold(device, KT_ALICE, 0),
-				       kt_hold(device, 0, 0) };
+				       kt_hold(device, 0, 0), kt_hold(device, KT_ALICE, 0) };
 	struct ktrace_producer_info info;
 
 	kt_holder_run(&holders[0], job_hide, 0);
 	kt_holder_run(&holders[1], job_hide_in_child, 0);
 	kt_holder_run(&holders[2], job_become, KT_ALICE);
+	kt_holder_run(&holders[3], job_hide_and_exec_in_child, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(holders); i++) {
 		kt_act_as(0);
 		kt_holder_kill(&holders[i]);

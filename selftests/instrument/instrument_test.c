@@ -107,10 +107,13 @@ TEST(check_lists_what_is_missing_and_writes_nothing)
 
 TEST(instrumented_code_compiles_and_is_traced)
 {
-	static const char *const builds[][2] = { { "gcc plain.c", "usual" },
-						 { "clang plain.c", "usual" },
-						 { "g++ -std=c++17 classes.cc", "later" },
-						 { "clang++ -std=c++17 classes.cc", "later" } };
+	static const char *const builds[][2] = {
+		{ "gcc plain.c", "usual" },
+		{ "clang -Wno-unknown-warning-option -Wno-deprecated-non-prototype plain.c",
+		  "usual" },
+		{ "g++ -std=c++17 classes.cc", "later" },
+		{ "clang++ -std=c++17 classes.cc", "later" }
+	};
 
 	enter_temp_dir();
 	write_cases(true, (struct form){ "", "\n" });
@@ -124,7 +127,8 @@ TEST(instrumented_code_compiles_and_is_traced)
 
 TEST(a_file_that_does_not_parse_is_named_and_left_alone)
 {
-	static const char broken[] = "void f(void) { " LINE " }\nvoid g(void) { }\nint h( {\n";
+	static const char broken[] = "void KTRACE_FUNCTION(void); void f(void) { " LINE
+				     " }\nvoid g(void) { }\nint h( {\n";
 	static const char *const actions[] = { "check", "strip", "fix" };
 
 	enter_temp_dir();
@@ -139,6 +143,19 @@ TEST(a_file_that_does_not_parse_is_named_and_left_alone)
 		EXPECT_STREQ(broken, kt_read_file("broken.c", NULL));
 	}
 	EXPECT_TRUE(has_line("good.c"));
+}
+
+TEST(other_architectures_files_are_said_to_be_so)
+{
+	struct kt_result result;
+
+	enter_temp_dir();
+	kt_must_run("mkdir -p mips hw/s390x riscv && touch riscv/good.c && "
+		    "echo '#include <absent.h>' | tee mips/a.c mips/b.c hw/s390x/c.c");
+	result = instrument("fix");
+	EXPECT_CONTAINS(result.err, "hold 3 of the files that do not parse; --exclude s390x,mips ");
+	EXPECT_EQ(NULL, strstr(result.err, "compiler flags"));
+	EXPECT_EQ(0, instrument("fix --exclude s390x,mips").status);
 }
 
 TEST(exclusions_match_whole_names)
@@ -193,6 +210,50 @@ TEST(a_file_keeps_its_mode_and_its_other_names)
 	ASSERT_EQ(0, stat("a.c", &status));
 	EXPECT_EQ(0640, status.st_mode & 0777);
 	EXPECT_TRUE(has_line("b.link"));
+	EXPECT_STREQ("a.c\nb.c\nb.link\n", kt_must_run("ls -A"));
+}
+
+TEST(a_trees_own_headers_come_before_the_systems)
+{
+	enter_temp_dir();
+	kt_must_run("mkdir -p include/linux linux");
+	kt_write_file("include/linux/types.h", "typedef unsigned long word;\n");
+	kt_write_file("linux/kvm.h", "typedef int vcpu;\n");
+	kt_write_file("a.c", "#include <linux/types.h>\nword f(void) { return 1; }\n");
+	EXPECT_CONTAINS(instrument("check").out, "f lacks");
+	EXPECT_CONTAINS(instrument("check -- -Iinclude").out, "f lacks");
+	kt_write_file("a.c", "#include <linux/kvm.h>\nvcpu g(void) { return 1; }\n");
+	EXPECT_CONTAINS(instrument("check -- -I .").out, "g lacks");
+}
+
+TEST(strip_undoes_a_fix_in_a_file_that_no_longer_parses)
+{
+	static const char source[] = "#include \"needy.h\"\nWORD f(void) { return 1; }\n";
+	static const char header[] = "static inline WORD g(void)\n{\n\treturn 2;\n}\n";
+
+	enter_temp_dir();
+	kt_write_file("a.c", source);
+	kt_write_file("needy.h", header);
+	EXPECT_CONTAINS(instrument("fix -- -nostdinc -DWORD=int").out, "Added 2 lines");
+	EXPECT_EQ(0, instrument("strip").status);
+	EXPECT_STREQ(source, kt_read_file("a.c", NULL));
+	EXPECT_STREQ(header, kt_read_file("needy.h", NULL));
+}
+
+TEST(a_file_that_cannot_grow_stays_whole)
+{
+	char *source = kt_format("void f(void) {}\n/*%*s*/\n", (1 << 20) - 30, "");
+
+	enter_temp_dir();
+	kt_write_file("a.c", source);
+	kt_write_file("b.c", source);
+	kt_must_run("ln b.c b.link");
+	EXPECT_CONTAINS(kt_run("trap '' XFSZ; prlimit --fsize=%d ktrace instrument --action fix",
+			       1 << 20)
+				.err,
+			"b.c: cannot be rewritten: File too large");
+	EXPECT_EQ(0, strcmp(source, kt_read_file("a.c", NULL)));
+	EXPECT_EQ(0, strcmp(source, kt_read_file("b.link", NULL)));
 	EXPECT_STREQ("a.c\nb.c\nb.link\n", kt_must_run("ls -A"));
 }
 

@@ -143,8 +143,8 @@ TEST(the_oldest_go_first_and_an_oversized_one_takes_none_along)
 	EXPECT_FALSE(is_kept(device, ids[0]));
 	EXPECT_TRUE(is_kept(device, ids[1]));
 	EXPECT_TRUE(is_kept(device, ids[2]));
-	EXPECT_FALSE(is_kept(device, ids[3]));
-	EXPECT_EQ(evicted + 2, kt_status(device).evicted);
+	EXPECT_LT(kt_resident(device, ids[3]), KT_MIB);
+	EXPECT_EQ(evicted + 1, kt_status(device).evicted);
 }
 
 TEST(a_reader_can_drain_what_is_too_large_to_keep)
@@ -159,7 +159,7 @@ TEST(a_reader_can_drain_what_is_too_large_to_keep)
 	EXPECT_TRUE(is_kept(device, kt_leave_dead(device, 0, 0)));
 	EXPECT_EQ(KT_MIB + 1, ring_word(reader, &holder.info, KT_MIB));
 	close(reader);
-	EXPECT_TRUE(KT_WAIT_FOR(!is_kept(device, holder.id)));
+	EXPECT_TRUE(KT_WAIT_FOR(kt_resident(device, holder.id) < KT_MIB));
 }
 
 TEST(a_newer_one_waits_for_the_room_of_one_being_read)

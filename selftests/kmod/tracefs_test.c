@@ -102,6 +102,33 @@ TEST(each_kind_has_its_tracepoint_and_its_fields_filter)
 	EXPECT_EQ(ARRAY_SIZE(names) - 1, count(text, kt_format("tracefs_test-%d ", gettid())));
 }
 
+TEST(perfetto_gets_a_slice_from_one_tracepoint_and_a_counter_from_another)
+{
+	struct kt_producer producer = start();
+	int span = kt_register(&producer, "net", "kick", KTRACE_KIND_BEGIN, 0);
+	int async = kt_register(&producer, "net", "wait", KTRACE_KIND_BEGIN, KTRACE_SCHEMA_ASYNC);
+	struct ktrace_call_text call = {
+		.text = (uintptr_t) "7",
+		.length = 1,
+		.event = kt_register(&producer, "net", "depth", KTRACE_KIND_COUNTER, 0),
+		.kind = KTRACE_KIND_COUNTER,
+		.values = { 7 },
+	};
+
+	kt_write_file(KT_TRACING "events/ktrace_perfetto/enable", "1");
+	EXPECT_EQ(KTRACE_LISTEN_TRACEPOINTS, listeners(&producer));
+	ASSERT_EQ(0, kt_text(&producer, span, KTRACE_KIND_BEGIN, "in"));
+	ASSERT_EQ(0, kt_text(&producer, async, KTRACE_KIND_BEGIN, "later"));
+	ASSERT_EQ(0, kt_text(&producer, span, KTRACE_KIND_END, "out"));
+	ASSERT_EQ(0, kt_call(&producer, KTRACE_CALL_TEXT, &call, sizeof(call)));
+
+	EXPECT_CONTAINS(trace(), " ktrace_slice: B net:kick in\n");
+	EXPECT_CONTAINS(trace(), " ktrace_slice: I net:wait later\n");
+	EXPECT_CONTAINS(trace(), " ktrace_slice: E net:kick out\n");
+	EXPECT_CONTAINS(trace(), " ktrace_value: net:depth 7\n");
+	EXPECT_EQ(4, count(trace(), " net:"));
+}
+
 TEST(an_event_shows_once_in_each_instance)
 {
 	struct kt_producer producer = start();
@@ -137,11 +164,13 @@ TEST(text_is_escaped_and_cut)
 			     "\n\r\t\033\x7f|\xc2\x9b|\x9b|\xc0\x8a|\xe2\x80\xa8|é€😀|\xe2\x82"));
 	ASSERT_EQ(0, kt_text(&producer, id, KTRACE_KIND_PRINT, kt_format("%02000d", 1)));
 	ASSERT_EQ(0, kt_text(&producer, id, KTRACE_KIND_PRINT, breaks));
+	ASSERT_EQ(0, kt_text(&producer, id, KTRACE_KIND_PRINT, "\xd8\x9c\xe2\x80\x8e\xe2\x80\x8f"));
 	kt_write_file(KT_TRACING "events/ktrace/enable", "1");
 	ASSERT_EQ(0, kt_text(&producer, id, KTRACE_KIND_PRINT, "c\nd"));
 
 	EXPECT_CONTAINS(trace(), ": \\n\\r\\t\\x1b\\x7f|\\xc2\\x9b|\\x9b|\\xc0\\x8a|"
 				 "\\xe2\\x80\\xa8|é€😀|\\xe2\\x82\n");
+	EXPECT_CONTAINS(trace(), ": \\xd8\\x9c\\xe2\\x80\\x8e\\xe2\\x80\\x8f\n");
 	EXPECT_CONTAINS(trace(), kt_format(": %0*d\n", KTRACE_MAX_TEXT, 0));
 	EXPECT_CONTAINS(trace(), "\\n\\n\n");
 	EXPECT_CONTAINS(trace(), " a\\nb:\\x1b[2J c\\nd\n");

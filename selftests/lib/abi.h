@@ -3,8 +3,8 @@
 #ifndef KTRACE_SELFTEST_ABI_H
 #define KTRACE_SELFTEST_ABI_H
 
-#include "common/layout.h"
-#include "common/rules.h"
+#include "common/abi/layout.h"
+#include "common/abi/rules.h"
 #include "selftest.h"
 
 #define KT_MIB (1ULL << 20)

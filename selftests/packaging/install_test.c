@@ -103,7 +103,7 @@ TEST_F(staged, every_public_function_has_a_page)
 	EXPECT_STREQ(
 		"",
 		kt_must_run(
-			"cd %s/opt/k; nm -D --defined-only lib/libktrace.so lib/libktrace-read.so | sed -n 's/.* T \\([^@]*\\).*/\\1/p' | grep -Ev '_(emit|begin|end)[0-9v]$|_$' | while read f; do [ -e share/man/man3/$f.3 ] || echo $f; done",
+			"cd %s/opt/k; nm -D --defined-only lib/libktrace.so lib/libktrace-read.so | sed -n 's/.* T \\([^@]*\\).*/\\1/p' | grep -Ev '_(emit|begin|end)([0-9v]|_call)$|_$' | while read f; do [ -e share/man/man3/$f.3 ] || echo $f; done",
 			self->root));
 }
 

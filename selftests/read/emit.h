@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Running progs/emit, in a home that holds nothing else. */
+/* Running progs/emit, in a store that holds nothing else. */
 #ifndef KTRACE_SELFTEST_EMIT_H
 #define KTRACE_SELFTEST_EMIT_H
 

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 
 #include "common/host.h"
-#include "common/layout.h"
-#include "common/schema.h"
+#include "common/abi/layout.h"
+#include "common/abi/schema.h"
 #include "emit.h"
 
 #define FAKE_WORDS (KTRACE_BLOCK_SIZE / 8)

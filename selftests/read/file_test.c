@@ -4,8 +4,8 @@
 
 #include "fake.h"
 #include "read/source.h"
-#include "read/trace/encoder.h"
-#include "read/trace/writer.h"
+#include "read/file/encoder.h"
+#include "record/writer.h"
 #include "recording.h"
 
 struct image {
@@ -93,7 +93,7 @@ static struct image record_ticks(void)
 
 TEST(files_of_format_1_open_for_ever)
 {
-	static const char *const names[] = { "raw", "decoded", "compressed" };
+	static const char *const names[] = { "raw", "decoded", "compressed", "kernel" };
 	size_t i, j;
 
 	for (i = 0; i < ARRAY_SIZE(names); i++) {
@@ -197,7 +197,7 @@ TEST(unknown_chunks_and_items_are_skipped)
 /* With the checksums put right, so that the bytes reach the decoder. */
 TEST(scribbled_items_do_no_harm)
 {
-	struct image images[2];
+	struct image images[3];
 	__u64 random = 1;
 	int round, n;
 
@@ -206,8 +206,9 @@ TEST(scribbled_items_do_no_harm)
 		"ktrace record -o raw -- emit tick=20 kinds values=9 && ktrace record -n 99 -o decoded -- emit tick=20 kinds values=9");
 	images[0] = load("raw");
 	images[1] = load("decoded");
-	for (round = 0; round < 1500; round++) {
-		struct image image = images[round % 2];
+	images[2] = load(kt_source_path("selftests/read/format1/kernel.ktrace"));
+	for (round = 0; round < 2250; round++) {
+		struct image image = images[round % 3];
 		struct ktrace_chunk chunk;
 		size_t at;
 

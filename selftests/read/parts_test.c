@@ -3,8 +3,8 @@
 #include "fake.h"
 #include "read/clock.h"
 #include "read/spans.h"
-#include "read/trace/pack.h"
-#include "read/trace/store.h"
+#include "read/file/pack.h"
+#include "util/spill.h"
 
 TEST(the_checksum_is_crc32c)
 {
@@ -86,27 +86,27 @@ TEST(spans_that_never_end_cost_only_their_producer)
 	ktrace_spans_clear(&spans);
 }
 
-TEST(the_store_spills_past_its_budget)
+TEST(data_past_the_budget_goes_to_a_file)
 {
 	static __u32 block[1 << 18];
-	struct ktrace_stored stored[KTRACE_STORE_BUDGET / sizeof(block) + 8];
-	struct ktrace_store store = { 0 };
+	struct ktrace_spilled spilled[KTRACE_SPILL_BUDGET / sizeof(block) + 8];
+	struct ktrace_spill spill = { 0 };
 	size_t i;
 
 	setenv("TMPDIR", kt_temp_dir(), 1);
-	for (i = 0; i < ARRAY_SIZE(stored); i++) {
+	for (i = 0; i < ARRAY_SIZE(spilled); i++) {
 		block[0] = block[ARRAY_SIZE(block) - 1] = i;
-		ASSERT_EQ(0,
-			  ktrace_store_put(&store, &stored[i], block, sizeof(block) - 4 * (i % 2)));
+		ASSERT_EQ(0, ktrace_spill_put(&spill, &spilled[i], block,
+					      sizeof(block) - 4 * (i % 2)));
 	}
-	EXPECT_GE(KTRACE_STORE_BUDGET + sizeof(block), store.in_memory);
-	for (i = 0; i < ARRAY_SIZE(stored); i++) {
-		ASSERT_EQ(0, ktrace_store_load(&store, &stored[i]));
-		EXPECT_EQ(i, *(__u32 *)stored[i].data);
-		ktrace_store_drop(&store, &stored[i]);
+	EXPECT_GE(KTRACE_SPILL_BUDGET + sizeof(block), spill.in_memory);
+	for (i = 0; i < ARRAY_SIZE(spilled); i++) {
+		ASSERT_EQ(0, ktrace_spill_load(&spill, &spilled[i]));
+		EXPECT_EQ(i, *(__u32 *)spilled[i].data);
+		ktrace_spill_drop(&spill, &spilled[i]);
 	}
-	EXPECT_EQ(0, store.in_memory + store.in_file);
-	ktrace_store_clear(&store);
+	EXPECT_EQ(0, spill.in_memory + spill.in_file);
+	ktrace_spill_clear(&spill);
 }
 
 TEST_HARNESS_MAIN

@@ -97,4 +97,39 @@ TEST(a_full_disk_leaves_a_file_that_opens)
 	EXPECT_EQ(NULL, strstr(result.err, "damaged"));
 }
 
+TEST(a_program_that_the_module_refuses_is_named)
+{
+	const char *parameter = "/sys/module/ktrace/parameters/user_producers";
+	struct kt_result result;
+	char *old;
+
+	emit_prepare();
+	if (!kt_in_guest())
+		SKIP(return, "this needs the module");
+	old = kt_read_file(parameter, NULL);
+	kt_must_run("cp $(command -v emit) . && chmod 755 .");
+	kt_write_file(parameter, "0");
+	result = kt_run(
+		"ktrace record --buffer 64M -o trace -- sh -c 'KTRACE_FD=3 setpriv --reuid 1001 ./emit tick=1 3<> /dev/ktrace; true'");
+	kt_write_file(parameter, old);
+	EXPECT_CONTAINS(result.err, "the module refused its rings");
+	EXPECT_CONTAINS(kt_run("ktrace-dump trace").err, "trace: emit (pid ");
+}
+
+TEST(the_wall_clock_may_be_set_while_nothing_is_written)
+{
+	json_t *events;
+
+	emit_prepare();
+	if (!kt_in_guest())
+		SKIP(return, "only a guest's clock may be set");
+	kt_must_run(
+		"ktrace record -o trace -- sh -c 'emit tick=1 sleep=300; date -s +5hours; emit sleep=300 tick=1'");
+	kt_must_run("date -s -5hours");
+	events = kt_dump("--time wall trace");
+	ASSERT_EQ(2, json_array_size(events));
+	EXPECT_LT(5 * 3600e9, (double)(kt_u64(json_array_get(events, 1), "realtime") -
+				       kt_u64(json_array_get(events, 0), "realtime")));
+}
+
 TEST_HARNESS_MAIN

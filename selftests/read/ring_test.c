@@ -77,7 +77,8 @@ TEST(a_file_that_is_cut_under_a_reader_harms_no_other)
 	kill(dump.pid, SIGTERM);
 	result = kt_finish(&dump);
 	EXPECT_EQ(0, result.status);
-	EXPECT_CONTAINS(result.err, "fake (pid 100): its file has been cut short");
+	EXPECT_CONTAINS(result.err,
+			"fake (pid 100) is not recorded whole: its file has been cut short");
 
 	result = kt_run("ktrace-dump");
 	EXPECT_EQ(0, result.status);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "fake.h"
+#include "read/live/live.h"
 
 #define SPAN(serial) ((__u64)FAKE_BEGIN << KTRACE_SPAN_SERIAL_BITS | (serial))
 
@@ -45,6 +46,47 @@ TEST(an_end_may_come_early_alone_or_twice)
 	EXPECT_EQ(3, at(events, 5, "span"));
 	EXPECT_EQ(3, at(events, 6, "span"));
 	EXPECT_EQ(2000, at(events, 6, "duration"));
+}
+
+struct brief_life {
+	struct fake fake;
+	__u64 written;
+	__u64 died;
+};
+
+static void write_when_found(void *context, const struct ktrace_view *view)
+{
+	struct brief_life *life = context;
+
+	life->fake.time = kt_now_ns();
+	life->written = life->fake.time;
+	fake_record(&life->fake, FAKE_TICK, 1);
+}
+
+static void note_death(void *context, const struct ktrace_producer_info *info, __u64 when)
+{
+	((struct brief_life *)context)->died = when;
+}
+
+/* Whoever is told of a death forgets the producer at that time, and would drop what came later. */
+TEST(a_producer_that_ran_during_a_poll_dies_after_its_last_record)
+{
+	struct brief_life life = { 0 };
+	const struct ktrace_collector_config config = { .found = write_when_found,
+							.died = note_death,
+							.context = &life };
+	const struct ktrace_read_options options = { .size = sizeof(options),
+						     .flags = KTRACE_READ_FOLLOW };
+	struct ktrace_collector *collector;
+	struct ktrace_reader *reader;
+
+	emit_prepare();
+	ASSERT_EQ(0, ktrace_reader_new(&reader, &options));
+	ASSERT_EQ(0, ktrace_live_add(reader, &config, &collector));
+	life.fake = fake_create(100);
+	ASSERT_TRUE(KT_WAIT_FOR(!ktrace_collector_poll(collector) && life.died));
+	EXPECT_LE(life.written, life.died);
+	ktrace_reader_free(reader);
 }
 
 TEST(calls_nest_by_thread)

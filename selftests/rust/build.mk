@@ -25,7 +25,7 @@ TEST_HELPERS += $(O)/selftests/func/rust-toolchain
 RUST_BUILDS := $(patsubst %,$(RUST_OUT)/%/built,on unoptimized off mcount)
 $(RUST_OUT)/on/built: private RUST_WAY := --release --features trace --bins --examples
 $(RUST_OUT)/unoptimized/built: private RUST_WAY := --features trace --bin sites --bin declared
-$(RUST_OUT)/off/built: private RUST_WAY := --bin sites --bin declared
+$(RUST_OUT)/off/built: private RUST_WAY := --bin sites --bin declared --bin vmms
 $(RUST_OUT)/mcount/built: private RUST_WAY := --release --features functions --bin calls
 $(RUST_OUT)/mcount/built: private RUST_SETTINGS := RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zinstrument-mcount
 $(RUST_OUT)/mcount/built: $(O)/libktrace-func.a
@@ -42,5 +42,7 @@ clippy = $(call cargo,clippy,$1,$(O)/lint/rust) --all-targets $2 -- -D warnings
 $(O)/lint/rust.ok: $(RUST_INPUTS) $(O)/libktrace.a
 	$(call say,CLIPPY,$(RUST_CRATES))
 	$(Q)tools/setup/rust.sh clippy fmt
+	$(Q)cargo fmt --check --manifest-path lib/rust/macros/Cargo.toml
+	$(Q)$(call clippy,lib/rust/macros)
 	$(Q)$(foreach crate,$(RUST_CRATES),cargo fmt --check --manifest-path $(crate)/Cargo.toml && \
 		$(call clippy,$(crate)) && $(call clippy,$(crate),--features trace) &&) touch $@

@@ -2,7 +2,7 @@
 /* The ways in which a Rust program is built, loaded and generated. */
 #include <dlfcn.h>
 
-#include "../write/home.h"
+#include "../write/store.h"
 
 static char *program(const char *path)
 {
@@ -26,7 +26,7 @@ TEST(sites_are_listed_before_they_run)
 {
 	const char *list;
 
-	use_fresh_home();
+	use_fresh_store();
 	EXPECT_STREQ("true\n", kt_must_run("%s", program("on/release/sites")));
 	list = kt_must_run("ktrace list");
 	EXPECT_NE(NULL, strstr(list, "VirtioFs:release"));
@@ -44,7 +44,7 @@ TEST(without_the_feature_nothing_is_left)
 {
 	char *sites = program("off/debug/sites"), *declared = program("off/debug/declared");
 
-	use_fresh_home();
+	use_fresh_store();
 	EXPECT_STREQ("1 false false\n", kt_must_run("%s values", sites));
 	kt_must_run("%s spans && %s crosvm && %s", sites, sites, declared);
 	EXPECT_STREQ("", kt_must_run("ls $KTRACE_DIR"));
@@ -62,7 +62,7 @@ TEST(declared_events_read_as_rust_would_print_them)
 		const char *list;
 		json_t *events;
 
-		use_fresh_home();
+		use_fresh_store();
 		kt_must_run("%s", program(builds[i]));
 		EXPECT_EQ(0, json_array_size(kt_dump("%s", "")));
 		kt_must_run("KTRACE_EVENTS='*' %s", program(builds[i]));
@@ -105,7 +105,7 @@ TEST(a_plugin_is_loaded_and_unloaded)
 {
 	unsigned int n;
 
-	use_fresh_home();
+	use_fresh_store();
 	for (n = 0; n < 2; n++) {
 		void *plugin = dlopen(program("on/release/examples/libplugin.so"), RTLD_NOW);
 
@@ -120,13 +120,21 @@ TEST(instrumented_functions_are_traced)
 {
 	json_t *events;
 
-	use_fresh_home();
+	use_fresh_store();
 	EXPECT_STREQ("1\n", kt_must_run("KTRACE_EVENTS=func %s", program("mcount/release/calls")));
 	events = kt_dump("%s", "");
 	EXPECT_EQ(2, count_named(events, "calls::unwinds"));
 	EXPECT_EQ(2, count_named(events, "calls::branch"));
 	EXPECT_EQ(4, count_named(events, "calls::leaf"));
 	EXPECT_EQ(2, count_named(events, "in_leaf"));
+}
+
+TEST(a_modules_rule_takes_its_methods)
+{
+	use_fresh_store();
+	kt_must_run("KTRACE_EVENTS='-*,func:calls::devices::*' %s",
+		    program("mcount/release/calls"));
+	EXPECT_EQ(4, json_array_size(kt_dump("%s", "")));
 }
 
 /* With no KTRACE_LIB_DIR, so this also builds libktrace as a dependent crate's cargo would. */

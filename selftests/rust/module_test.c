@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: 6.12 */
 /* The crate with the module, where registering a site takes a system call. */
-#include "../write/home.h"
+#include "../write/store.h"
 
 #define SITES "selftests/rust/on/release/sites"
 #define TRACING "/sys/kernel/tracing/"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The crate's macros, optimized and not. */
-#include "../write/home.h"
+#include "../write/store.h"
 
 FIXTURE(rust)
 {
@@ -19,7 +19,7 @@ FIXTURE_VARIANT_ADD(rust, debug) { "unoptimized/debug" };
 
 FIXTURE_SETUP(rust)
 {
-	use_fresh_home();
+	use_fresh_store();
 	self->sites = kt_build_path(kt_format("selftests/rust/%s/sites", variant->folder));
 }
 

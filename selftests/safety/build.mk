@@ -33,9 +33,7 @@ endef
 $(foreach name,plain plain-asan plain-tsan plain-musl,$(eval $(call safety_rule,$(name),plain)))
 $(foreach name,plugin.so plugin++.so plugin-static.so,$(eval $(call safety_rule,$(name),plugin)))
 
-# musl-gcc sees no kernel headers of its own, so the host's come after musl's.
 $(SAFETY)/plain-musl: $(SAFETY)/musl/libktrace.a
 $(SAFETY)/musl/libktrace.a: $(O)/libktrace.a
-	$(Q)$(MAKE) O=$(@D) CC=musl-gcc CFLAGS=-O2 \
-		CPPFLAGS="-idirafter /usr/include -idirafter /usr/include/$$(gcc -dumpmachine)" $@
+	$(Q)$(MAKE) O=$(@D) CC=musl-gcc CFLAGS=-O2 $@
 	@touch $@

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native guest */
 /* Children are who the kernel says that they are. */
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 #define TICKS 50
@@ -25,13 +25,13 @@ static void check_writers(struct __test_metadata *_metadata, const char *output,
 
 TEST(fork_clone_daemon_spawn_and_exec)
 {
-	use_fresh_home();
+	use_fresh_store();
 	check_writers(_metadata, run_mode("", "family", "all"), 10);
 }
 
 TEST(the_same_without_rseq)
 {
-	use_fresh_home();
+	use_fresh_store();
 	check_writers(_metadata, run_mode(WITHOUT_RSEQ, "family", "all"), 10);
 }
 
@@ -39,7 +39,7 @@ TEST(two_processes_that_are_each_pid_1_stay_distinct)
 {
 	if (kt_run("unshare -Upf true").status)
 		SKIP(return, "this user may not make namespaces");
-	use_fresh_home();
+	use_fresh_store();
 	check_writers(_metadata, run_mode("", "family", "namespaces"), 2);
 }
 

@@ -3,7 +3,7 @@
 /* A program goes on working, and so does its tracing, whatever its habits. */
 #include <ktrace/read.h>
 
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 static char *built(const char *name)
@@ -15,7 +15,7 @@ TEST(it_closes_every_descriptor_and_reuses_the_numbers)
 {
 	struct tally *tally;
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("", "habits", "close-all");
 	tally = tally_ticks();
 	EXPECT_EQ(22, tally->ticks);
@@ -25,7 +25,7 @@ TEST(it_closes_every_descriptor_and_reuses_the_numbers)
 
 TEST(it_locks_its_memory)
 {
-	use_fresh_home();
+	use_fresh_store();
 	if (strstr(run_mode("", "habits", "lock-memory"), "refused"))
 		SKIP(return, "this user may not lock so much memory");
 	EXPECT_EQ(10, tally_ticks()->ticks);
@@ -35,7 +35,7 @@ static void reload(struct __test_metadata *_metadata, const char *plugin, int ro
 {
 	char *environment = kt_format("PLUGIN=%s", built(plugin));
 
-	use_fresh_home();
+	use_fresh_store();
 	EXPECT_LT(atoi(run_mode(environment, "habits", kt_format("plugins %d", rounds))), 5);
 	EXPECT_EQ(rounds, atoi(kt_must_run("ktrace-dump | grep -c Plugin:plugged")));
 }
@@ -60,7 +60,7 @@ TEST(it_starts_very_many_short_threads)
 	uint64_t n = 0;
 	char name[16];
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("KTRACE_BUFFER=64M taskset -c $(taskset -cp $$ | sed 's/.*[ ,-]//')", "habits",
 		 kt_format("threads %lu", threads));
 	ASSERT_EQ(0, ktrace_reader_new(&reader, NULL));
@@ -79,7 +79,7 @@ TEST(past_the_limit_on_names_the_pid_is_still_right)
 {
 	json_t *event;
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("", "habits", kt_in_guest() ? "names 100" : "names 70000");
 	event = only(kt_dump(" "), "parent");
 	EXPECT_EQ(kt_int(event, "args.pid"), kt_int(event, "pid"));
@@ -90,7 +90,7 @@ TEST(it_is_linked_statically_with_musl)
 {
 	struct tally *tally;
 
-	use_fresh_home();
+	use_fresh_store();
 	kt_must_run("%s ticks 3000", built("plain-musl"));
 	tally = tally_ticks();
 	EXPECT_EQ(6000, tally->ticks);

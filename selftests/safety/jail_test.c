@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native guest */
 /* Tracing needs no hole in a sandbox. */
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 #define TRACING "/sys/kernel/tracing/"
@@ -15,7 +15,7 @@ FIXTURE_SETUP(jail)
 {
 	if (kt_run("unshare -Upf true").status)
 		SKIP(return, "this user may not make namespaces");
-	use_fresh_home();
+	use_fresh_store();
 	setenv("EMPTY", kt_temp_dir(), 1);
 	if (kt_in_guest()) {
 		kt_write_file(TRACING "trace", "");
@@ -74,7 +74,7 @@ TEST_F(jail, a_child_takes_a_producer_of_its_own)
 	/* Inside an empty root, only the module's descriptor leads anywhere. */
 	if (!kt_in_guest())
 		return;
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("", "jail", "crosvm 1");
 	events = kt_dump(" ");
 	EXPECT_NE(producer_of(json_array_get(events, 0)), producer_of(only(events, "late")));
@@ -84,11 +84,11 @@ TEST_F(jail, a_child_takes_a_producer_of_its_own)
 TEST_F(jail, a_launcher_passes_a_descriptor_or_names_a_node)
 {
 	const char *root = getenv("EMPTY"),
-		   *home = kt_in_guest() ? "/dev/ktrace" : getenv("KTRACE_DIR");
+		   *store = kt_in_guest() ? "/dev/ktrace" : getenv("KTRACE_DIR");
 	char *enter = kt_format("unshare -r chroot %s /vmm ticks 5", root);
 
 	kt_must_run("cp %s %s/vmm", kt_build_path("selftests/safety/plain-musl"), root);
-	kt_must_run("PATH=$PATH:/usr/sbin; env -u KTRACE_DIR KTRACE_FD=7 %s 7<%s", enter, home);
+	kt_must_run("PATH=$PATH:/usr/sbin; env -u KTRACE_DIR KTRACE_FD=7 %s 7<%s", enter, store);
 	EXPECT_EQ(10, count_named(kt_dump(" "), "tick"));
 	if (!kt_in_guest())
 		return;

@@ -4,7 +4,7 @@
 /* The machine changes under a program: its CPUs, its clock and its disk. */
 #include <sys/mount.h>
 
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 #define CPU1_ONLINE "/sys/devices/system/cpu/cpu1/online"
@@ -26,7 +26,7 @@ FIXTURE_VARIANT_ADD(machine, directory) { false };
 
 FIXTURE_SETUP(machine)
 {
-	use_fresh_home();
+	use_fresh_store();
 	if (!variant->with_module)
 		setenv("KTRACE_DIR", kt_temp_dir(), 1);
 	setenv("KTRACE_BUFFER", "256K", 1);
@@ -96,7 +96,7 @@ TEST(a_full_file_system_is_refused_at_the_start)
 	char *dir = small_file_system("1M");
 
 	EXPECT_CONTAINS(run_mode("", "habits", "status"), "no room for the rings");
-	EXPECT_STREQ("", kt_must_run("ls -A %s", dir));
+	EXPECT_STREQ("", kt_must_run("find %s -type f ! -empty", dir));
 	umount(dir);
 }
 

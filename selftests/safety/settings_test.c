@@ -3,12 +3,12 @@
 /* A bad setting never stops the program, and ktrace_status_text() names it. */
 #include <sys/stat.h>
 
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 static char *status_with(const char *environment)
 {
-	use_fresh_home();
+	use_fresh_store();
 	return run_mode(environment, "habits", "status");
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native guest parallel */
 /* Whatever happens to a writer, records stay whole and are counted exactly. */
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 FIXTURE(ring)
@@ -21,7 +21,7 @@ FIXTURE_VARIANT_ADD(ring, spare) { WITHOUT_RSEQ " KTRACE_SPARES=16" };
 
 FIXTURE_SETUP(ring)
 {
-	use_fresh_home();
+	use_fresh_store();
 	self->environment = kt_format("KTRACE_BUFFER=512K %s", variant->environment);
 }
 
@@ -58,7 +58,7 @@ TEST_F(ring, writers_are_killed_stopped_and_moved)
 
 TEST(a_dead_threads_spare_ring_is_freed)
 {
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("ulimit -c 0; KTRACE_SPARES=1 " WITHOUT_RSEQ, "storm", "dead-claim");
 	EXPECT_EQ(100, tally_ticks()->ticks);
 }
@@ -67,17 +67,24 @@ TEST(many_threads_without_rseq_each_find_a_spare_ring)
 {
 	struct tally *tally;
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode(WITHOUT_RSEQ, "storm", kt_in_guest() ? "crowd 1000" : "crowd 40000");
 	tally = tally_ticks();
 	EXPECT_EQ(64 * (kt_in_guest() ? 1000 : 40000), tally->ticks + tally->lost);
+}
+
+TEST(time_never_goes_back_in_a_spare_ring_that_threads_share)
+{
+	use_fresh_store();
+	run_mode("KTRACE_SPARES=1 " WITHOUT_RSEQ, "storm", "ahead 10");
+	EXPECT_EQ(12, tally_ticks()->ticks);
 }
 
 TEST(a_single_stepped_writer_falls_back_to_a_spare_ring)
 {
 	struct tally *tally;
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("", "storm", "stepped");
 	tally = tally_ticks();
 	EXPECT_EQ(2, tally->ticks);
@@ -86,7 +93,7 @@ TEST(a_single_stepped_writer_falls_back_to_a_spare_ring)
 
 TEST(no_sequence_stays_registered)
 {
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("", "storm", "tidy");
 	EXPECT_EQ(2000, tally_ticks()->ticks);
 }
@@ -95,7 +102,7 @@ TEST(a_position_wraps_around)
 {
 	struct tally *tally;
 
-	use_fresh_home();
+	use_fresh_store();
 	run_mode("KTRACE_BUFFER=1", "storm", "wrap 2600");
 	tally = tally_ticks();
 	EXPECT_GT(tally->ticks, 600);

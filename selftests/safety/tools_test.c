@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native 6.12 */
 /* Under debuggers and sanitizers, tracing works and gives them nothing to report. */
-#include "../write/home.h"
+#include "../write/store.h"
 #include "tally.h"
 
 static void run_quietly(struct __test_metadata *_metadata, const char *under, const char *name)
 {
 	struct kt_result result;
 
-	use_fresh_home();
+	use_fresh_store();
 	result = kt_run("%s %s ticks 600", under,
 			kt_build_path(kt_format("selftests/safety/%s", name)));
 	EXPECT_EQ(0, result.status);
@@ -37,7 +37,7 @@ TEST(gdb_single_steps)
 	struct tally *tally;
 	char *output;
 
-	use_fresh_home();
+	use_fresh_store();
 	output = kt_must_run(
 		"gdb -nx -batch -iex 'set debuginfod enabled off' -iex 'set auto-solib-add off' -ex 'break step_through_this' -ex run -ex 'stepi 900' -ex continue --args %s debug 2>&1 | tail -n 3",
 		kt_build_path("selftests/safety/plain"));

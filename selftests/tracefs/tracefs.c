@@ -24,9 +24,10 @@ enum {
 	NR_GROUPS
 };
 
-/* "instance:  comm-tid [cpu] flags 12.345: event: text" */
-static const char line_pattern[] = "^(([a-z]+):)? *([^ ]+)-([0-9]+) +\\[[0-9]+\\]( [^ :]+ )? *"
-				   "([0-9]+)\\.?([0-9]*): +([^ :]+): *(.*)$";
+/* "instance:  comm-tid [cpu] flags 12.345: event: text". A long time touches the flags. */
+static const char line_pattern[] =
+	"^(([a-z]+):)? *([^ ]+)-([0-9]+) +\\[[0-9]+\\]( [^ :0-9][^ :]{3,4})? *"
+	"([0-9]+)\\.?([0-9]*): +([^ :]+): *(.*)$";
 
 static char *group(const char *line, const regmatch_t *match)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native */
 /* What the macros record, with each compiler and language. */
-#include "home.h"
+#include "store.h"
 
 FIXTURE(built)
 {
@@ -33,7 +33,7 @@ static char *program(const char *way)
 
 FIXTURE_SETUP(built)
 {
-	use_fresh_home();
+	use_fresh_store();
 	self->run = kt_run("%s %s", variant->environment, program(variant->way));
 	ASSERT_EQ(0, self->run.status) TH_LOG("%s", self->run.err);
 	self->events = kt_dump(" ");
@@ -53,6 +53,23 @@ static char *args_of(const json_t *event)
 static json_t *nth(const json_t *events, const char *name, size_t index)
 {
 	return json_array_get(kt_select(events, "name", name), index);
+}
+
+TEST_F(built, strings_of_each_length_come_back_whole)
+{
+	json_t *events = kt_select(self->events, "name", "short"), *event;
+	size_t i;
+
+	ASSERT_EQ(2 * 130, json_array_size(events));
+	json_array_foreach(events, i, event) {
+		const char *text = kt_string(event, "args.text");
+
+		EXPECT_EQ(i / 2, kt_u64(event, "args.length"));
+		EXPECT_EQ(i / 2, strspn(text, "a"));
+		EXPECT_EQ(i / 2, strlen(text));
+		EXPECT_STREQ(text + i / 4, kt_string(event, "args.again"));
+	}
+	EXPECT_EQ(1, kt_run("grep -aq SSSS $KTRACE_DIR/*.producer").status);
 }
 
 TEST_F(built, values_come_back_as_given)

@@ -44,7 +44,6 @@ static void __attribute__((noreturn)) idle_child(int orders, int done, int end)
 {
 	char byte = 0;
 
-	KTRACE_EVENT(Tenant, "shared");
 	if (write(done, &byte, 1) != 1 || read(orders, &byte, 1) != 1)
 		_exit(1);
 	byte = ktrace_attach() != 0;
@@ -70,6 +69,8 @@ static int idle(long children)
 
 	if (pipe(orders) || pipe(done) || pipe(end))
 		return 1;
+	/* The children write nothing yet, so all page tables that a producer needs are still to come. */
+	KTRACE_EVENT(Tenant, "shared");
 	for (long i = 0; i < children; i++) {
 		pid_t child = fork();
 

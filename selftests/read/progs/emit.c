@@ -115,6 +115,22 @@ static void stress(long count)
 		pthread_join(threads[i], NULL);
 }
 
+/* The parent ends at once, as a daemon's does. */
+static void detach(long unused)
+{
+	(void)unused;
+	if (daemon(1, 0))
+		exit(EXIT_FAILURE);
+}
+
+/* A pair of plain events, as QEMU has in place of a span. */
+static void pair(long ms)
+{
+	KTRACE_EVENT(blk, "submit", ms);
+	usleep(ms * 1000);
+	KTRACE_EVENT(blk, "complete", ms);
+}
+
 static void nap(long ms)
 {
 	usleep(ms * 1000);
@@ -140,6 +156,7 @@ static void obey(const char *word)
 		{ "tick", tick },     { "request", request }, { "kinds", kinds },
 		{ "values", values }, { "fork", in_child },   { "stress", stress },
 		{ "sleep", nap },     { "exit", quit },	      { "raise", die },
+		{ "daemon", detach }, { "pair", pair },
 	};
 	size_t length = strcspn(word, "="), i;
 

@@ -20,7 +20,28 @@ fn unwinds() {
     panic::resume_unwind(Box::new(()));
 }
 
+mod devices {
+    use std::hint::black_box;
+
+    pub struct Queue<T>(pub T);
+
+    impl<T> Queue<T> {
+        #[inline(never)]
+        pub fn pop(&self) {
+            black_box(&self.0);
+        }
+    }
+
+    impl<T> Drop for Queue<T> {
+        #[inline(never)]
+        fn drop(&mut self) {
+            black_box(1);
+        }
+    }
+}
+
 fn main() {
+    devices::Queue(7u8).pop();
     assert!(panic::catch_unwind(unwinds).is_err());
     println!("{}", branch());
 }

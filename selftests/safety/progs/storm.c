@@ -8,7 +8,7 @@
 #include <sys/time.h>
 
 #include "../tick.h"
-#include "write/ring.h"
+#include "write/thread.h"
 
 #define MAX_SPANS (1 << 22)
 #define SURVIVORS 3
@@ -206,6 +206,22 @@ static void crowd(void)
 	CHECK(!ktrace_producer.header->unclaimed);
 }
 
+/* Many records within a tick of a coarse clock leave a thread's time ahead, as this does. */
+static void ahead(void)
+{
+	uint64_t last;
+
+	tick(0, 0);
+	ktrace_thread.last_time += 20000000;
+	tick(0, 1);
+	CHECK(!pthread_join(spawn(tick_away, 1), NULL));
+	/* A reader takes no record from its own future, so let the clock catch up. */
+	do {
+		usleep(1000);
+		last = ktrace_thread.last_time;
+	} while (ktrace_clock_now() == last + 1);
+}
+
 static volatile int done;
 
 static void *tick_until_done(void *series)
@@ -239,4 +255,4 @@ static void until_told(void)
 
 MAIN_WITH_MODES({ "signals", signals }, { "kills", kills }, { "dead-claim", dead_claim },
 		{ "stepped", stepped }, { "tidy", tidy }, { "wrap", wrap }, { "crowd", crowd },
-		{ "until-told", until_told })
+		{ "ahead", ahead }, { "until-told", until_told })

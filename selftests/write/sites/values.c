@@ -107,6 +107,25 @@ static void prints(void)
 		BOTH("%.*s", length, at_an_edge(alphabet, length));
 }
 
+/* Strings of every short length, with secrets behind them and at the very end of a page. */
+static void short_strings(void)
+{
+	char text[160];
+	unsigned int length;
+
+	for (length = 0; length < 130; length++) {
+		const char *edge;
+
+		memset(text, 'S', sizeof(text));
+		memset(text, 'a', length);
+		text[length] = '\0';
+		edge = at_an_edge(text, length + 1);
+		KTRACE_EVENT(Values, "short", length, text, KTRACE_ARG("again", text + length / 2));
+		KTRACE_EVENT(Values, "short", length, KTRACE_ARG("text", edge),
+			     KTRACE_ARG("again", edge + length / 2));
+	}
+}
+
 static void oversized(void)
 {
 	static char huge[100000];
@@ -149,6 +168,7 @@ int main(void)
 {
 	scalars();
 	prints();
+	short_strings();
 	oversized();
 	spans();
 	KTRACE_EVENT(Off, "off", next());

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Where the programs that a test starts put their events. */
-#ifndef KTRACE_TEST_HOME_H
-#define KTRACE_TEST_HOME_H
+#ifndef KTRACE_TEST_STORE_H
+#define KTRACE_TEST_STORE_H
 
 #include "harness.h"
 
-/* An empty home: the module in a guest, and else a directory. */
-static inline void use_fresh_home(void)
+/* An empty store: the module in a guest, and else a directory. */
+static inline void use_fresh_store(void)
 {
 	if (kt_in_guest())
 		kt_must_run("ktrace clear && ktrace reset");
