@@ -5,10 +5,13 @@
 import sys
 from pathlib import Path
 
-from clickhouse import cluster
 from query import record_spans
 from recording import MILLION, run
 from results import heading, require, row, trace_directory
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "query"))
+
+from clickhouse import cluster  # noqa: E402
 
 TABLES = ["events", "spans", "requests", "stages"]
 

@@ -9,14 +9,18 @@ import os
 import re
 import ssl
 import subprocess
+import sys
 import threading
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
-import host
-from clickhouse import PASSWORD, cluster
-from traces import BUILD, NASTY, U64_MAX, Trace, extremes, ktrace, main, run, same
+sys.path.append(str(Path(__file__).resolve().parents[1] / "export"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "watch"))
+
+import host  # noqa: E402
+from clickhouse import PASSWORD, cluster  # noqa: E402
+from traces import BUILD, NASTY, U64_MAX, Trace, extremes, ktrace, main, run, same  # noqa: E402
 
 MANUAL = Path(__file__).resolve().parents[2] / "Documentation/query.md"
 

@@ -6,9 +6,12 @@ import csv
 import json
 import os
 import sqlite3
+import sys
 from pathlib import Path
 
-from traces import NASTY, S64_MIN, START, U64_MAX, Trace, extremes, ktrace, main, same
+sys.path.append(str(Path(__file__).resolve().parents[1] / "export"))
+
+from traces import NASTY, S64_MIN, START, U64_MAX, Trace, extremes, ktrace, main, same  # noqa: E402
 
 TABLES = ["events", "spans", "requests", "stages", "vcpu_periods", "losses"]
 

@@ -4,10 +4,13 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
-from browser import Browser
-from traces import GUEST, KERNEL, Trace, ktrace, main, same
+sys.path.append(str(Path(__file__).resolve().parents[1] / "export"))
+
+from browser import Browser  # noqa: E402
+from traces import GUEST, KERNEL, Trace, ktrace, main, same  # noqa: E402
 
 US, MS = 1000, 1000_000
 HOSTILE = "</script><img src=x onerror=hit=1><b>^0@STRINGS@"

@@ -53,7 +53,7 @@ $(O)/lint/checkpatch/%.ok: %
 		--show-types --file $<)
 
 # A folder's Python files import one another, so each folder is checked as a whole.
-PYTHON_IMPORTS := selftests/guest:selftests/nested:selftests/disk:selftests/timeline:tools/ktrace-gen
+PYTHON_IMPORTS := selftests/guest:selftests/nested:selftests/disk:selftests/timeline:selftests/query:tools/ktrace-gen
 TYPED_DIRS := $(sort $(dir $(filter-out %_test.py,$(PYTHON_FILES))))
 $(O)/lint/mypy/%.ok: $$(filter-out $$(PERCENT)_test.py,$$(wildcard $$*/*.py))
 	$(call check,MYPY,MYPYPATH=$(PYTHON_IMPORTS) \

@@ -1,1 +1,0 @@
-../query/clickhouse.py

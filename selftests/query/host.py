@@ -1,1 +1,0 @@
-../watch/host.py
