@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -142,6 +143,28 @@ int ktrace_stores_forget(struct ktrace_stores *stores, const struct ktrace_entry
 		return ioctl(stores->device, KTRACE_IOC_FORGET, &args) ? -errno : 0;
 	ktrace_files_name(name, entry->info.id);
 	return unlinkat(stores->dir, name, 0) ? -errno : 0;
+}
+
+/* Blocks that were reserved and never written count as holes. */
+void ktrace_stores_trim(struct ktrace_stores *stores, const struct ktrace_entry *entry)
+{
+	off_t size = (off_t)entry->info.layout.size, hole, data = 0;
+	int fd;
+
+	if (!entry->in_dir || !(entry->info.flags & KTRACE_PRODUCER_DEAD))
+		return;
+	fd = ktrace_files_open(stores, entry->info.id, O_WRONLY);
+	if (fd < 0)
+		return;
+	while ((hole = lseek(fd, data, SEEK_HOLE)) >= 0) {
+		data = lseek(fd, hole, SEEK_DATA);
+		if (data < 0 && errno == ENXIO)
+			data = size;
+		if (data <= hole ||
+		    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, hole, data - hole))
+			break;
+	}
+	close(fd);
 }
 
 int ktrace_stores_status(struct ktrace_stores *stores, struct ktrace_status_args *status)

@@ -65,6 +65,8 @@ int ktrace_stores_watch(struct ktrace_stores *stores);
 
 /* Drops a dead producer and its records. -EBUSY if it is alive. */
 int ktrace_stores_forget(struct ktrace_stores *stores, const struct ktrace_entry *entry);
+/* Frees the room that a dead producer in a directory took and never used, if it may. */
+void ktrace_stores_trim(struct ktrace_stores *stores, const struct ktrace_entry *entry);
 
 /* A program that wanted a producer and got none, or whose records were dropped. */
 struct ktrace_refusal {

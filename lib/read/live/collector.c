@@ -33,8 +33,12 @@
 /* The encoder's stream for breaks, which no extra uses. */
 #define BREAK_STREAM UINT32_MAX
 
-/* A death in a directory shows a moment after its wake-up. Without a watch, list this often too. */
+/*
+ * A death in a directory shows only once the dying process has run on after the wake-up, so more
+ * listings follow each wake-up, at growing distances. Without a watch, they keep the first distance.
+ */
 #define RELIST_AFTER (20 * MS)
+#define RELIST_FOR (2000 * MS)
 
 /* A producer in the listing, or still open. */
 struct member {
@@ -58,6 +62,7 @@ struct ktrace_collector {
 	bool wants_all;
 	int watch;
 	__u64 listings;
+	__u64 woken_at;
 	__u64 list_at; /* 0 if no listing is due */
 	__u64 unmarked; /* the watermark has yet to pass this */
 	__u64 pause;
@@ -278,7 +283,9 @@ static void forget_unlisted(struct ktrace_collector *collector)
 			free(ktrace_map_remove(&collector->members, slot->key));
 			continue;
 		}
-		if (unlisted && ktrace_view_is_alive(&member->copy->view, collector->config.stores))
+		if (unlisted &&
+		    ktrace_view_is_alive(&member->copy->view, collector->config.stores) &&
+		    !collector->list_at)
 			collector->list_at = collector->shared.now + 50 * RELIST_AFTER;
 		i++;
 	}
@@ -307,15 +314,15 @@ static int list_if_due(struct ktrace_collector *collector)
 {
 	struct pollfd watch = { .fd = collector->watch, .events = POLLIN };
 	bool woken = poll(&watch, 1, 0) > 0;
-	int error;
+	__u64 now = collector->shared.now, age;
 
-	if (!woken && (!collector->list_at || collector->shared.now < collector->list_at))
+	if (!woken && (!collector->list_at || now < collector->list_at))
 		return 0;
-	collector->list_at = 0;
-	error = list(collector);
 	if (woken || collector->watch < 0)
-		collector->list_at = collector->shared.now + RELIST_AFTER;
-	return error;
+		collector->woken_at = now;
+	age = now - collector->woken_at;
+	collector->list_at = age < RELIST_FOR ? now + ktrace_max(3 * age, RELIST_AFTER) : 0;
+	return list(collector);
 }
 
 /* A death whose time is unknown may have come, with the last records, after this poll began. */
@@ -331,6 +338,8 @@ static int retire(struct ktrace_collector *collector, struct member *member)
 	if (member->seen_alive && collector->config.died && is_dead(&member->copy->view.entry))
 		collector->config.died(collector->config.context, info,
 				       ktrace_min(info->died.monotonic - 1, now) + 1);
+	if (collector->config.trims_dead)
+		ktrace_stores_trim(collector->config.stores, &member->copy->view.entry);
 	close_copy(member);
 	return error;
 }

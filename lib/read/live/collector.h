@@ -38,6 +38,7 @@ struct ktrace_collector_config {
 	__u32 nr_pids;
 	bool once; /* there will be one poll only */
 	bool new_only; /* skip what was written before ktrace_collector_new() */
+	bool trims_dead; /* with ktrace_stores_trim(), once their last records are copied */
 	__u64 patience; /* ns that a record may take from its timestamp to its commit */
 	__u64 pause; /* between polls while no ring fills fast, in ns under 1 s; 0 for the default */
 	struct ktrace_extra *extras;

@@ -139,6 +139,7 @@ int record_open_stores(struct record *record)
 	if (cli_open_stores(&record->stores, NULL))
 		return EXIT_FAILURE;
 	record->config.collector.stores = &record->stores;
+	record->config.collector.trims_dead = true;
 	if (command->argv) {
 		choose_buffer(record);
 		follow_descendants(record);

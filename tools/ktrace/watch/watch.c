@@ -37,10 +37,11 @@ static void catch_signals(void)
 
 static __u64 read_clocks(struct watch *watch)
 {
-	__u64 now = ktrace_host_time(CLOCK_MONOTONIC);
+	struct ktrace_clock_sample now;
 
-	watch->realtime_ahead = ktrace_host_time(CLOCK_REALTIME) - now;
-	return now;
+	ktrace_host_sample(&now);
+	watch->realtime_ahead = now.realtime - now.monotonic;
+	return now.monotonic;
 }
 
 static void start_analysis(struct watch *watch)
@@ -84,6 +85,7 @@ static int start_reading(struct watch *watch)
 		.pause = PAUSE,
 		.found = watch_producer_found,
 		.died = watch_producer_died,
+		.trims_dead = true,
 		.context = watch,
 	};
 
