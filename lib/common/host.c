@@ -7,6 +7,10 @@
 
 #include "host.h"
 
+/* Fields of /proc/PID/stat. */
+#define STAT_PARENT 4
+#define STAT_START_TIME 22
+
 __u64 ktrace_host_time_offset;
 
 /* Reads at most @size - 1 bytes and ends them with a NUL. Returns the length or -errno. */
@@ -31,28 +35,27 @@ ssize_t ktrace_host_read(int dir, const char *path, char *buffer, size_t size)
 	return length;
 }
 
+__u64 ktrace_host_stat_field(const char *text, int number)
+{
+	/* Field 2 is the name in parentheses, which may hold anything. */
+	const char *at = strrchr(text, ')');
+
+	for (; at && number > 2; number--)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
 int ktrace_host_process(__u32 pid, struct ktrace_process_stat *process)
 {
 	char path[32], line[1024];
-	const char *at;
 	ssize_t length;
-	int field;
 
 	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
 	length = ktrace_host_read(AT_FDCWD, path, line, sizeof(line));
-	if (length < 0)
-		return length == -ENOENT ? -ESRCH : (int)length;
-
-	/* Field 2 is the name in parentheses, which may hold anything. */
-	at = strrchr(line, ')');
-	for (field = 3; at && field <= 22; field++) {
-		at = strchr(at + 1, ' ');
-		if (at && field == 4)
-			process->parent = strtoul(at, NULL, 10);
-	}
-	if (!at)
-		return -EINVAL;
-	process->start_time = strtoull(at, NULL, 10);
+	if (length <= 0)
+		return !length || length == -ENOENT ? -ESRCH : (int)length;
+	process->parent = ktrace_host_stat_field(line, STAT_PARENT);
+	process->start_time = ktrace_host_stat_field(line, STAT_START_TIME);
 	return 0;
 }
 

@@ -14,6 +14,8 @@ struct ktrace_process_stat {
 };
 
 ssize_t ktrace_host_read(int dir, const char *path, char *buffer, size_t size);
+/* The number in a field of /proc/PID/stat's text, counted as in proc(5). 0 if there is none. */
+__u64 ktrace_host_stat_field(const char *text, int number);
 int ktrace_host_process(__u32 pid, struct ktrace_process_stat *process);
 void ktrace_host_boot_id(__u8 id[16]);
 void ktrace_host_sample(struct ktrace_clock_sample *sample);

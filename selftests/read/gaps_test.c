@@ -237,8 +237,33 @@ TEST(a_program_whose_environment_was_cleared_is_named)
 	emit_prepare();
 	if (!access("/dev/ktrace", R_OK | W_OK))
 		SKIP(return, "this machine has the module, which needs no environment");
-	kt_must_run("ktrace record -o t -- env -i $(command -v emit) tick=1 sleep=1000");
+	kt_must_run("ktrace record -o t -- env -i $(command -v emit) tick=1 sleep=3000");
 	EXPECT_CONTAINS(read_files("t").missing, "started without KTRACE_DIR");
+}
+
+/* A large environment prolongs each exec. None of them is recorded, so only that speaks for them. */
+TEST(a_program_that_is_just_starting_has_not_lost_its_environment)
+{
+	emit_prepare();
+	kt_write_file(
+		"run",
+		"export KTRACE_DIR=/dev/null $(seq -f V%g=1 10000)\n"
+		"for i in $(seq 100); do for j in 1 2 3 4; do emit tick=1 & done; wait; done\n");
+	kt_must_run("ktrace record -o t -- sh run");
+	EXPECT_STREQ("", read_files("t").missing);
+}
+
+TEST(ended_programs_give_back_the_room_that_they_did_not_use)
+{
+	emit_prepare();
+	if (kt_run("unshare -rm true").status)
+		SKIP(return, "this user may not mount a small file system");
+	kt_write_file("run",
+		      "mount -t tmpfs -o size=1g,mode=700 none $KTRACE_DIR\n"
+		      "ktrace record -o t -- sh -c 'for i in 1 2 3 4 5; do emit tick=3; done; "
+		      "while [ $(du -sk $KTRACE_DIR | cut -f1) -gt 2048 ]; do sleep 0.1; done'\n"
+		      "ktrace-dump | grep -c tick\n");
+	EXPECT_STREQ("15\n", kt_must_run("unshare -rm sh -e run"));
 }
 
 TEST(an_empty_recording_names_its_cause)

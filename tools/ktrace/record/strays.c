@@ -14,6 +14,11 @@
 #define SCAN_EVERY_NS 100000000
 #define MAX_STRANGERS 4096
 
+/* Fields of /proc/PID/stat. */
+#define STAT_END_CODE 27
+#define STAT_ENV_START 50
+#define STAT_ENV_END 51
+
 struct process {
 	uint32_t pid;
 	uid_t uid; /* effective */
@@ -23,6 +28,12 @@ struct process {
 	ino_t inode; /* of that program */
 };
 
+enum standing {
+	IN_REACH,
+	STRANGER,
+	UNCLEAR
+};
+
 typedef void visit_fn(struct record *record, struct process *process);
 
 static struct ktrace_collector *collector_of(struct record *record)
@@ -30,16 +41,16 @@ static struct ktrace_collector *collector_of(struct record *record)
 	return ktrace_recorder_collector(record->recorder);
 }
 
-/* False for a process that has ended. */
+/* False for a process that has ended, or is ending: its memory goes before its files are closed. */
 static bool look_up(struct process *process, uint32_t pid)
 {
-	char path[64], status[2048];
+	char path[64], status[4096];
 	const char *uids;
 
 	*process = (struct process){ .pid = pid };
 	snprintf(path, sizeof(path), "/proc/%u/status", pid);
 	if (ktrace_host_read(AT_FDCWD, path, status, sizeof(status)) <= 0 ||
-	    strstr(status, "\nState:\tZ"))
+	    (strstr(status, "\nThreads:") && !strstr(status, "\nVmPeak:")))
 		return false;
 	uids = strstr(status, "\nUid:");
 	return uids &&
@@ -90,34 +101,65 @@ static void visit_descendants(struct record *record, visit_fn *visit)
 	ktrace_buffer_clear(&pending);
 }
 
-/* A launcher has cleared its environment, as sudo and env -i do. */
-static bool has_lost_dir(const struct record *record, uint32_t pid)
+/*
+ * In the middle of an exec or an exit, any process seems to have no environment. An exec sets the end
+ * of the code after the environment, and an exit clears it.
+ */
+static bool has_environment_of(uint32_t pid, size_t length)
+{
+	char path[64], text[2048];
+
+	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
+	ktrace_host_read(AT_FDCWD, path, text, sizeof(text));
+	return ktrace_host_stat_field(text, STAT_END_CODE) &&
+	       ktrace_host_stat_field(text, STAT_ENV_END) ==
+		       ktrace_host_stat_field(text, STAT_ENV_START) + length;
+}
+
+/*
+ * Whether a launcher has cleared its environment, as sudo and env -i do. The process may exec at any
+ * time, so it is examined between two looks at that, which must agree.
+ */
+static enum standing find_standing(const struct record *record, struct process *process)
 {
 	static char environment[128 << 10];
 	const char *setting = "KTRACE_DIR=";
 	char path[64];
 	ssize_t length;
 
+	if (process->uid != geteuid()) {
+		examine(process);
+		return STRANGER;
+	}
 	if (!record->stores.dir_is_named)
-		return false;
-	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
+		return IN_REACH;
+	snprintf(path, sizeof(path), "/proc/%u/environ", process->pid);
 	length = ktrace_host_read(AT_FDCWD, path, environment, sizeof(environment));
-	return length >= 0 && (size_t)length < sizeof(environment) - 1 &&
-	       !memmem(environment, length, setting, strlen(setting));
+	if (length < 0)
+		return UNCLEAR;
+	if (memmem(environment, length, setting, strlen(setting)))
+		return IN_REACH;
+	examine(process);
+	return has_environment_of(process->pid, length) ? STRANGER : UNCLEAR;
 }
 
 static void note_stranger(struct record *record, struct process *process)
 {
 	struct ktrace_map *strangers = &record->strays.strangers;
 	struct process *known = ktrace_map_get(strangers, process->pid);
+	enum standing standing;
 
 	if (known && known->is_recorded)
 		return;
-	/* In the middle of an exec, any process seems to have no environment. */
-	if (process->uid == geteuid() && !has_lost_dir(record, process->pid)) {
-		free(ktrace_map_remove(strangers, process->pid));
-		return;
+	if (known) {
+		process->program = known->program;
+		process->inode = known->inode;
 	}
+	standing = find_standing(record, process);
+	if (standing == IN_REACH)
+		free(ktrace_map_remove(strangers, process->pid));
+	if (standing != STRANGER)
+		return;
 	if (!known) {
 		if (strangers->count == MAX_STRANGERS)
 			return;
@@ -125,10 +167,7 @@ static void note_stranger(struct record *record, struct process *process)
 		if (ktrace_map_set(strangers, process->pid, known))
 			cli_need(NULL);
 	}
-	process->program = known->program;
-	process->inode = known->inode;
 	*known = *process;
-	examine(known);
 	if (known->program.has_libktrace || !known->program.is_elf)
 		known->is_recorded = ktrace_collector_covers(collector_of(record), known->pid);
 }
@@ -159,6 +198,9 @@ void record_watch_strays(struct record *record)
 	strays->scanned = now;
 	strays->has_daemons = false;
 	visit_descendants(record, watch);
+	/* A daemon whose parent ended during that walk has moved to the recorder, behind its back. */
+	if (!record->command.pid && !strays->has_daemons)
+		visit_descendants(record, watch);
 }
 
 static void name_stranger(struct record *record, const struct process *process)

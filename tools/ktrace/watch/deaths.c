@@ -28,7 +28,6 @@ struct pidfd_exit {
 #define PIDFD_HAS_EXIT (1U << 3)
 
 /* Fields of /proc/PID/stat, and PF_EXITING among the flags. */
-#define STAT_STATE 3
 #define STAT_FLAGS 9
 #define STAT_EXIT_CODE 52
 #define TASK_IS_EXITING 4
@@ -50,15 +49,6 @@ static int status_from_pidfd(const struct watch_process *process)
 	return info.status;
 }
 
-static unsigned long stat_field(const char *text, int number)
-{
-	const char *at = strrchr(text, ')');
-
-	for (; at && number >= STAT_STATE; number--)
-		at = strchr(at + 1, ' ');
-	return at ? strtoul(at, NULL, 10) : 0;
-}
-
 static int status_from_proc(const struct watch_process *process)
 {
 	char path[32], text[2048];
@@ -66,13 +56,13 @@ static int status_from_proc(const struct watch_process *process)
 
 	snprintf(path, sizeof(path), "/proc/%u/stat", process->pid);
 	if (ktrace_host_read(AT_FDCWD, path, text, sizeof(text)) <= 0 ||
-	    !(stat_field(text, STAT_FLAGS) & TASK_IS_EXITING))
+	    !(ktrace_host_stat_field(text, STAT_FLAGS) & TASK_IS_EXITING))
 		return WATCH_NO_STATUS;
 	/* The pid may be another's by now. */
 	if (syscall(SYS_pidfd_send_signal, process->pidfd, 0, NULL, 0) && errno == ESRCH)
 		return WATCH_NO_STATUS;
 	/* Whoever may not trace the process reads 0, and may not read this link either. */
-	status = (int)stat_field(text, STAT_EXIT_CODE);
+	status = (int)ktrace_host_stat_field(text, STAT_EXIT_CODE);
 	snprintf(path, sizeof(path), "/proc/%u/ns/user", process->pid);
 	return status || readlink(path, text, sizeof(text)) > 0 ? status : WATCH_NO_STATUS;
 }
