@@ -68,11 +68,30 @@ int ktrace_local_identify(struct ktrace_who *who)
 	return 0;
 }
 
-void ktrace_local_describe_process(struct ktrace_header *header)
+/* False if an ancestor has vanished on the way, after which its children have another parent. */
+static bool find_ancestors(struct ktrace_header *header)
 {
 	struct ktrace_process_stat process;
+	__u32 i, pid = header->info.pid;
+
+	memset(header->start_times, 0, sizeof(header->start_times));
+	memset(header->info.ancestors, 0, sizeof(header->info.ancestors));
+	for (i = 0; i <= KTRACE_MAX_ANCESTORS && pid; i++, pid = process.parent) {
+		int err = ktrace_host_process(pid, &process);
+
+		if (err)
+			return !i || err != -ESRCH;
+		header->start_times[i] = process.start_time;
+		if (i)
+			header->info.ancestors[i - 1] = pid;
+	}
+	return true;
+}
+
+void ktrace_local_describe_process(struct ktrace_header *header)
+{
 	struct ktrace_who who = { 0 };
-	__u32 i, pid;
+	int tries = 3; /* under hidepid, another user's ancestor never shows */
 
 	claims_namespace = pid_namespace();
 	ask_kernel(&who);
@@ -80,14 +99,8 @@ void ktrace_local_describe_process(struct ktrace_header *header)
 	header->info.uid = geteuid();
 	memcpy(header->info.comm, who.comm, sizeof(who.comm));
 	ktrace_host_boot_id(header->boot_id);
-
-	for (i = 0, pid = who.pid; i <= KTRACE_MAX_ANCESTORS && pid; i++, pid = process.parent) {
-		if (ktrace_host_process(pid, &process))
-			break;
-		header->start_times[i] = process.start_time;
-		if (i)
-			header->info.ancestors[i - 1] = pid;
-	}
+	while (!find_ancestors(header) && --tries)
+		;
 }
 
 void ktrace_local_free_dead_claims(void)
