@@ -2,10 +2,19 @@
 #include "common/host.h"
 #include "thread.h"
 
+static __u64 latest;
+
+/* The coarse clock lags, so it goes on from where the fine one stopped. */
+void ktrace_clock_seal(void)
+{
+	if (!(ktrace_load(&ktrace_quiet) & KTRACE_QUIET_SEALED) && ktrace_producer.store &&
+	    ktrace_producer.clock != KTRACE_CLOCK_COUNTER)
+		ktrace_store(&latest, ktrace_host_time(CLOCK_MONOTONIC));
+}
+
 /* Never a system call. Threads share rings, so within a tick they count on from one another. */
 static __u64 coarse_time(void)
 {
-	static __u64 latest;
 	__u64 tick = ktrace_max(ktrace_host_time(CLOCK_MONOTONIC_COARSE),
 				ktrace_thread.last_time + 1);
 	__u64 seen = ktrace_load(&latest);

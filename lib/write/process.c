@@ -43,6 +43,7 @@ int ktrace_seal(void)
 
 	settle_identity();
 	ktrace_backends_seal();
+	ktrace_clock_seal();
 	__atomic_fetch_or(&ktrace_quiet, KTRACE_QUIET_SEALED, __ATOMIC_SEQ_CST);
 	if (ktrace_producer.store)
 		ktrace_notice(KTRACE_NOTICE_SEALED);

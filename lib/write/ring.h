@@ -61,5 +61,6 @@ bool ktrace_spare_put(const struct ktrace_draft *draft, __u64 header);
 
 /* clock.c */
 __u64 ktrace_clock_now(void);
+void ktrace_clock_seal(void);
 
 #endif
