@@ -128,10 +128,11 @@ static bool kvm_is_traced(void)
 
 static void look(void)
 {
-	int mode = READ_ONCE(follow);
 	bool print;
+	int mode;
 
 	mutex_lock(&look_lock);
+	mode = READ_ONCE(follow);
 	print = mode == FOLLOW_ALWAYS || (mode == FOLLOW_KVM && kvm_is_traced());
 	mutex_lock(&listen_lock);
 	set_listener(KTRACE_LISTEN_PRINT, print);
