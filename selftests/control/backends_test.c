@@ -186,9 +186,11 @@ TEST(a_reused_descriptor_gets_nothing)
 
 	choose(kt_format("log=%s", log));
 	kt_write_file(disk, "");
-	fd = (int)strtol(kt_must_run("cd /proc/%d/fd && find . -lname %s -printf %%f", getpid(),
-				     log),
-			 NULL, 10);
+	/* find fails if one of the pipes to it closes meanwhile, and still prints this one. */
+	fd = (int)strtol(
+		kt_run("cd /proc/%d/fd && find . -lname %s -printf %%f", getpid(), log).out, NULL,
+		10);
+	ASSERT_LT(STDERR_FILENO, fd);
 	ASSERT_EQ(fd, dup2(open(disk, O_WRONLY), fd));
 	kick(1);
 	EXPECT_STREQ("", kt_read_file(disk, NULL));

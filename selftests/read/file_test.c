@@ -86,8 +86,18 @@ static struct count count_file(const char *path)
 /* On one CPU, so that one ring's running count spans all chunks. */
 static struct image record_ticks(void)
 {
+	struct emitter recorded = { 0 };
+
 	emit_prepare();
-	kt_must_run("ktrace record -o trace -- taskset -c %d emit tick=300000", sched_getcpu());
+	recorded.process = kt_start("exec ktrace record -o trace -- taskset -c %d emit",
+				    sched_getcpu());
+	/* After the recorder's first look, every chunk starts with a mark. */
+	emit_say(&recorded, "tick=1");
+	if (!KT_WAIT_FOR(strstr(kt_run("ktrace-dump trace").out, "tick")))
+		kt_die("the first tick is not recorded");
+	emit_say(&recorded, "tick=299999");
+	if (kt_finish(&recorded.process).status)
+		kt_die("the recorder failed");
 	return load("trace");
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* No file is destroyed: older outputs, rotated parts, and outputs that block. */
+#include <sched.h>
 #include <signal.h>
 
 #include "fake.h"
@@ -121,7 +122,9 @@ TEST(functions_keep_their_names_in_each_part_and_across_parts)
 				 "i < 20000 ? first() : second(); return 0; }\n");
 	kt_must_run("cc -pg calls.c %s %s -o calls", kt_build_path("libktrace-func.a"),
 		    kt_build_path("libktrace.a"));
-	kt_must_run("ktrace record -o p --rotate 128K -- ./calls && rm calls");
+	/* On one CPU, since the rings are copied one after the other. */
+	kt_must_run("ktrace record -o p --rotate 128K -- taskset -c %d ./calls && rm calls",
+		    sched_getcpu());
 	EXPECT_STREQ("20000\n", kt_must_run("ktrace-dump p.* | grep -c '> func:first'"));
 	EXPECT_STREQ("20000\n", kt_must_run("ktrace-dump p.* | grep -c '> func:second'"));
 	EXPECT_STREQ("20000\n", kt_must_run("for part in p.*; do ktrace-dump $part; done | "

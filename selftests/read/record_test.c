@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktrace-test: native guest */
 /* ktrace record: what it records, with and without the module. */
+#include <sched.h>
 #include <signal.h>
 
 #include "recording.h"
@@ -88,7 +89,8 @@ TEST(a_full_disk_leaves_a_file_that_opens)
 		SKIP(return, "this user may not mount a small file system");
 	result = kt_run(
 		"mkdir small && unshare -m sh -c 'mount -t tmpfs -o size=300k none small; "
-		"ktrace record -o small/trace -- emit tick=200000; echo $?; cp small/trace .'");
+		"ktrace record -o small/trace -- taskset -c %d emit tick=200000; echo $?; cp small/trace .'",
+		sched_getcpu());
 	EXPECT_STREQ("1\n", result.out);
 	EXPECT_CONTAINS(result.err, "small/trace: No space left on device");
 	result = kt_run("ktrace-dump --format json --until +0 trace; ktrace-dump -e none trace");

@@ -37,3 +37,5 @@ $(SAFETY)/plain-musl: $(SAFETY)/musl/libktrace.a
 $(SAFETY)/musl/libktrace.a: $(O)/libktrace.a
 	$(Q)$(MAKE) O=$(@D) CC=musl-gcc CFLAGS=-O2 $@
 	@touch $@
+
+$(SAFETY)/musl_test: | $(O)/selftests/write/kept-musl

@@ -25,7 +25,8 @@ TEST(a_signal_handler_takes_another_ring)
 TEST(a_child_takes_another_ring)
 {
 	uint64_t written;
-	struct tally *tally = run_kept("", "forks", &written);
+	/* Two writers that skip each other's rings come round again, and must not overwrite. */
+	struct tally *tally = run_kept("KTRACE_BUFFER=16M", "forks", &written);
 
 	EXPECT_EQ(written, tally->ticks);
 }

@@ -22,9 +22,9 @@ from host import (SOURCE, Vm, folder_size, index, run_cases, start, stop, wait_f
 BIN = Path(os.environ["PROMETHEUS_BIN"])
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return f"127.0.0.1:{server.getsockname()[1]}"
+def two_free_addresses():
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        return [f"127.0.0.1:{server.getsockname()[1]}" for server in (a, b)]
 
 
 def ask(address, query):
@@ -40,15 +40,16 @@ def ask(address, query):
 
 def prometheus_gives_each_vms_quantiles():
     os.mkdir("textfiles")
-    service = watch("--metrics", "textfiles/ktrace.prom", "--trigger", "request>1s")
+    service = watch("--metrics", "textfiles/ktrace.prom", "--trigger", "request>1s", "--where",
+                    "queue == 7")
     odd = 'a "b\\ \u00e9'
     Vm("quick").do("requests 0 90", "requests 101000 10")
-    Vm(odd).do("requests 1100000 2")
-    stop(service)
+    Vm(odd).do(*["request 1100000 7"] * 2)
+    took = stop(service)[-1]["duration"] / 1e9
     with open("textfiles/ktrace.prom") as metrics:
         subprocess.run([BIN / "promtool", "check", "metrics"], stdin=metrics, check=True)
 
-    exporter, server = free_address(), free_address()
+    exporter, server = two_free_addresses()
     Path("config.yml").write_text(json.dumps({"scrape_configs": [
         {"job_name": "node", "scrape_interval": "1s",
          "static_configs": [{"targets": [exporter]}]}]}))
@@ -64,7 +65,7 @@ def prometheus_gives_each_vms_quantiles():
     median, p95 = (ask(server, f"histogram_quantile({q}, ktrace_request_duration_seconds_bucket)")
                    for q in (0.5, 0.95))
     assert median["quick"] < 0.001 and 0.1 < p95["quick"] <= 0.5, (median, p95)
-    assert 1 < median[odd] <= 2.5, median
+    assert 1 < median[odd] <= 2 * took, (median, took)
     assert ask(server, 'ktrace_incidents_total{kind="slow"}') == {"quick": 0, odd: 2}
 
 

@@ -6,6 +6,7 @@
 import http.server
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict():
 
 def a_request_that_is_as_slow_as_those_before_it_still_has_its_time_placed():
     service = watch("--trigger", "request>50ms", "--where", "queue == 3")
-    Vm("slow").do("requests 400000 3", "request 60000 3")
+    Vm("slow").do("request 2500000", "request 60000 3")
     line, = stop(service)
     assert line["ordinary"] and line["cause"]["duration"] == line["duration"], line
     assert "not much more than those before it" in line["verdict"], line
@@ -53,11 +54,19 @@ def a_percentile_is_the_vms_own():
 
 
 def marginal_requests_leave_the_allowance_to_slow_ones():
-    service = watch("--trigger", "request>p50", "--after", "0s", "--max-rate", 2, "--where",
+    service = watch("--trigger", "request>p50", "--after", "0s", "--max-rate", 3, "--where",
                     "queue > 0")
     Vm("vm").do(*["request 0 1"] * 40, "request 300000 2", "request 300000 3")
-    queues = [line["args"]["queue"] for line in stop(service)]
-    assert queues in ([1, 2, 3], [2, 3]), index()
+    lines = stop(service)
+    assert [line["args"]["queue"] for line in lines[-2:]] == [2, 3], lines
+    # One of the forty may have been preempted, and is then not marginal.
+    assert sum(line["duration"] <= 1e6 for line in lines) <= 1, lines
+
+
+def watched_pids(service):
+    """The living processes of which it holds a pidfd."""
+    infos = subprocess.run(f"cat /proc/{service.pid}/fdinfo/*", shell=True, capture_output=True)
+    return [int(pid) for pid in re.findall(rb"^Pid:\t(\d+)$", infos.stdout, re.M)]
 
 
 def a_daemon_does_not_end_with_its_parent():
@@ -66,7 +75,8 @@ def a_daemon_does_not_end_with_its_parent():
     vm.do("daemonize", "request 0")
     assert vm.process.wait() == 0
     wait_for(lambda: 'ktrace_events_total{vm="daemon"} 3' in Path("m.prom").read_text())
-    vm.do("request 600000", "crash")
+    wait_for(lambda: watched_pids(service))
+    vm.do("crash")
     line, = wait_for(index)
     assert line["pid"] != vm.process.pid and "status" not in line, line
     stop(service)

@@ -266,7 +266,12 @@ static TRACED void signals(void)
 
 static TRACED void busy_handler(int signal)
 {
+	static const struct itimerval never;
+
 	handler(signal);
+	/* On a slow machine the next signal is always due, and the loop would never go on. */
+	if (handled >= STORM_SIGNALS)
+		setitimer(ITIMER_REAL, &never, NULL);
 	KEEP();
 }
 
