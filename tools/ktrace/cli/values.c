@@ -79,6 +79,22 @@ json_t *report_thread_json(const struct analysis_thread *thread)
 	return report_who_json(&who);
 }
 
+json_t *report_cause_json(struct analysis_cause cause)
+{
+	const struct analysis_stage *stage = cause.stage;
+	json_t *object = json_object();
+
+	report_set(object, "kind", json_string(analysis_cause_names[cause.kind]));
+	report_set_number(object, "duration", cause.duration);
+	if (analysis_cause_has_thread(cause.kind) && stage->thread.comm)
+		report_set(object, "thread", report_who_json(&stage->thread));
+	if (cause.kind == ANALYSIS_CAUSE_CPU_WAIT && stage->holder.comm)
+		report_set(object, "holder", report_who_json(&stage->holder));
+	if (cause.kind == ANALYSIS_CAUSE_DISK && *stage->device)
+		report_set(object, "device", report_text(stage->device));
+	return object;
+}
+
 /* What JSON has no form for is written as ktrace-dump's text has it. */
 json_t *report_value_json(__u32 type, const struct ktrace_read_value *value)
 {

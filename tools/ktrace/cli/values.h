@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Building and reading the report's JSON document, and numbers in words. */
+/* Building and reading the views' JSON, and numbers in words. */
 #ifndef KTRACE_CLI_VALUES_H
 #define KTRACE_CLI_VALUES_H
 
@@ -12,6 +12,7 @@ json_t *report_text(const char *text);
 /* pid, tid, comm, and where they apply vcpu and guest. */
 json_t *report_thread_json(const struct analysis_thread *thread);
 json_t *report_who_json(const struct analysis_who *who);
+json_t *report_cause_json(struct analysis_cause cause);
 json_t *report_value_json(__u32 type, const struct ktrace_read_value *value);
 /* An object of values by name. */
 json_t *report_args_json(struct analysis_args args);

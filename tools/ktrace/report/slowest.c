@@ -116,22 +116,6 @@ static json_t *aside_json(const struct report_aside *aside)
 	return object;
 }
 
-static json_t *cause_json(struct analysis_cause cause)
-{
-	const struct analysis_stage *stage = cause.stage;
-	json_t *object = json_object();
-
-	report_set(object, "kind", json_string(analysis_cause_names[cause.kind]));
-	report_set_number(object, "duration", cause.duration);
-	if (analysis_cause_has_thread(cause.kind) && stage->thread.comm)
-		report_set(object, "thread", report_who_json(&stage->thread));
-	if (cause.kind == ANALYSIS_CAUSE_CPU_WAIT && stage->holder.comm)
-		report_set(object, "holder", report_who_json(&stage->holder));
-	if (cause.kind == ANALYSIS_CAUSE_DISK && *stage->device)
-		report_set(object, "device", report_text(stage->device));
-	return object;
-}
-
 static json_t *causes_json(const struct analysis_profile *time)
 {
 	json_t *object = json_object();
@@ -159,7 +143,8 @@ static json_t *stage_json(const struct report_stage *stage, const struct report_
 	report_set(object, "thread",
 		   stage->thread ? report_thread_json(stage->thread) :
 				   report_who_json(&stage->base.thread));
-	report_set(object, "cause", cause_json(analysis_find_cause(&stage->base, 1, NULL, 0)));
+	report_set(object, "cause",
+		   report_cause_json(analysis_find_cause(&stage->base, 1, NULL, 0)));
 	report_set(object, "causes", causes_json(&stage->base.time));
 	report_set(object, "where", json_string(report_stage_where(stage)));
 	report_set_times(object, analysis_state_names, times->states, ANALYSIS_NO_STATE,
@@ -245,7 +230,7 @@ static void add_cause(json_t *object, const struct analysis_name *name,
 		analysis_profile_add(&median, &usual->items[i].base.time);
 	cause = analysis_find_cause(bases, stages->count, name->latency.count > 1 ? &median : NULL,
 				    name->least_excess);
-	report_set(object, "cause", cause_json(cause));
+	report_set(object, "cause", report_cause_json(cause));
 	report_set(object, "ordinary", json_boolean(cause.is_ordinary));
 	free(bases);
 }

@@ -12,18 +12,14 @@ static json_t *with_verdict(json_t *details, char *verdict)
 	return details;
 }
 
-static void print_who(FILE *out, json_t *cause, const char *key, const char *words,
-		      const struct analysis_who *who)
+static void print_who(FILE *out, const char *words, const struct analysis_who *who)
 {
-	report_set(cause, key, report_who_json(who));
 	fprintf(out, "%s %s (%u)", words, who->comm, who->tid);
 	if (who->instance && *who->instance)
 		fprintf(out, " of vm \"%s\"", who->instance);
 }
 
-/* Adds to @object what it prints. */
-static void print_cause(struct watch *watch, FILE *out, json_t *object,
-			const struct analysis_cause *cause)
+static void print_cause(FILE *out, const struct analysis_cause *cause)
 {
 	static const char *const places[ANALYSIS_NR_CAUSES] = {
 		[ANALYSIS_CAUSE_UNKNOWN] = "where the trace cannot tell",
@@ -37,22 +33,17 @@ static void print_cause(struct watch *watch, FILE *out, json_t *object,
 		[ANALYSIS_CAUSE_SLEEPING] = "asleep",
 	};
 	const struct analysis_stage *stage = cause->stage;
-	const struct watch_vm *holding = watch_pid_vm(watch, stage->holder.pid);
-	struct analysis_who holder = stage->holder;
 
 	fprintf(out, " %s of it were spent", report_duration(cause->duration).text);
 	if (analysis_cause_has_thread(cause->kind) && stage->thread.comm) {
-		print_who(out, object, "thread", " on", &stage->thread);
+		print_who(out, " on", &stage->thread);
 		fputs(", which was", out);
 	}
 	fprintf(out, " %s", places[cause->kind]);
-	holder.instance = holding ? holding->name : NULL;
-	if (cause->kind == ANALYSIS_CAUSE_CPU_WAIT && holder.comm)
-		print_who(out, object, "holder", "; the CPU was held longest by", &holder);
-	if (cause->kind == ANALYSIS_CAUSE_DISK && *stage->device) {
-		report_set(object, "device", report_text(stage->device));
+	if (cause->kind == ANALYSIS_CAUSE_CPU_WAIT && stage->holder.comm)
+		print_who(out, "; the CPU was held longest by", &stage->holder);
+	if (cause->kind == ANALYSIS_CAUSE_DISK && *stage->device)
 		fprintf(out, " %s", stage->device);
-	}
 	if (stage->name)
 		fprintf(out, ", mostly in the stage '%s'", stage->name);
 	else if (stage->from && stage->to && stage->from->name != stage->to->name)
@@ -64,8 +55,10 @@ static void print_cause(struct watch *watch, FILE *out, json_t *object,
 json_t *watch_describe_request(struct watch *watch, const struct analysis_request *request)
 {
 	const struct ktrace_read_type *type = request->name->type;
-	json_t *details = report_type_json(type), *cause = cli_need(json_object());
+	json_t *details = report_type_json(type);
 	struct analysis_cause found = request->cause;
+	const struct watch_vm *holding;
+	struct analysis_stage stage;
 	char *verdict;
 	size_t length;
 	FILE *out = cli_need(open_memstream(&verdict, &length));
@@ -77,13 +70,16 @@ json_t *watch_describe_request(struct watch *watch, const struct analysis_reques
 		found = analysis_find_cause(request->stages, request->nr_stages, NULL, 0);
 	}
 	fputc('.', out);
-	report_set(cause, "kind", json_string(analysis_cause_names[found.kind]));
-	report_set_number(cause, "duration", found.duration);
-	print_cause(watch, out, cause, &found);
+	/* The service knows each VM's name, also of one that the analysis has not seen. */
+	stage = *found.stage;
+	holding = watch_pid_vm(watch, stage.holder.pid);
+	stage.holder.instance = holding ? holding->name : NULL;
+	found.stage = &stage;
+	print_cause(out, &found);
 	if (fclose(out))
 		cli_need(NULL);
 	report_set(details, "args", report_args_json(request->args));
-	report_set(details, "cause", cause);
+	report_set(details, "cause", report_cause_json(found));
 	report_set(details, "ordinary", json_boolean(request->cause.is_ordinary));
 	return with_verdict(details, verdict);
 }
