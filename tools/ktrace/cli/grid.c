@@ -8,7 +8,7 @@
 /* A longer cell, such as a C++ name, pushes only its own row aside. */
 #define MAX_WIDTH 72
 
-void report_grid_add(struct report_grid *grid, const char *format, ...)
+void cli_grid_add(struct cli_grid *grid, const char *format, ...)
 {
 	va_list arguments;
 	char *cell;
@@ -20,13 +20,13 @@ void report_grid_add(struct report_grid *grid, const char *format, ...)
 	analysis_array_add(&grid->cells, cell);
 }
 
-void report_grid_titles(struct report_grid *grid, const char *titles)
+void cli_grid_titles(struct cli_grid *grid, const char *titles)
 {
 	const char *end;
 
 	do {
 		end = strchrnul(titles, '|');
-		report_grid_add(grid, "%.*s", (int)(end - titles), titles);
+		cli_grid_add(grid, "%.*s", (int)(end - titles), titles);
 		titles = end + 1;
 	} while (*end);
 }
@@ -37,7 +37,7 @@ static size_t text_width(const char *text, size_t length)
 }
 
 /* 0 for a column that is left out. */
-static size_t column_width(const struct report_grid *grid, size_t column)
+static size_t column_width(const struct cli_grid *grid, size_t column)
 {
 	size_t count = strlen(grid->columns), width = 1, i;
 	bool is_shown = islower((unsigned char)grid->columns[column]);
@@ -51,7 +51,7 @@ static size_t column_width(const struct report_grid *grid, size_t column)
 	return is_shown ? width : 0;
 }
 
-static void print_row(const struct report_grid *grid, FILE *out, void *const *cells,
+static void print_row(const struct cli_grid *grid, FILE *out, void *const *cells,
 		      const size_t *widths, size_t blanks)
 {
 	size_t i;
@@ -75,9 +75,9 @@ static void print_row(const struct report_grid *grid, FILE *out, void *const *ce
 	fputc('\n', out);
 }
 
-void report_grid_print(struct report_grid *grid, FILE *out, int indent)
+void cli_grid_print(struct cli_grid *grid, FILE *out, int indent)
 {
-	size_t count = strlen(grid->columns), widths[REPORT_MAX_COLUMNS] = { 0 }, i;
+	size_t count = strlen(grid->columns), widths[CLI_GRID_MAX_COLUMNS] = { 0 }, i;
 
 	for (i = 0; i < count; i++)
 		widths[i] = column_width(grid, i);
@@ -94,7 +94,7 @@ static const char *word_end(const char *text)
 	return strncmp(end, " µs", strlen(" µs")) ? end : strchrnul(end + 1, ' ');
 }
 
-void report_print_folded(FILE *out, const char *lead, const char *text)
+void cli_print_folded(FILE *out, const char *lead, const char *text)
 {
 	size_t indent = strlen(lead), column = indent;
 

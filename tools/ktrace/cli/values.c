@@ -17,86 +17,86 @@ static json_t *escaped_json(const char *text, size_t length)
 	return cli_need(value);
 }
 
-json_t *report_text(const char *text)
+json_t *cli_json_escaped(const char *text)
 {
 	return escaped_json(text, strlen(text));
 }
 
-void report_set(json_t *object, const char *key, json_t *value)
+void cli_set(json_t *object, const char *key, json_t *value)
 {
 	if (json_object_set_new(object, key, value))
 		cli_need(NULL);
 }
 
-void report_append(json_t *array, json_t *value)
+void cli_append(json_t *array, json_t *value)
 {
 	if (json_array_append_new(array, value))
 		cli_need(NULL);
 }
 
-void report_set_number(json_t *object, const char *key, __u64 number)
+void cli_set_number(json_t *object, const char *key, __u64 number)
 {
-	report_set(object, key, cli_json_count(number));
+	cli_set(object, key, cli_json_count(number));
 }
 
-void report_set_times(json_t *object, const char *const *names, const __u64 *times, size_t count,
-		      __u64 total)
+void cli_set_times(json_t *object, const char *const *names, const __u64 *times, size_t count,
+		   __u64 total)
 {
 	size_t i;
 
 	for (i = 0; i < count; i++) {
-		report_set_number(object, names[i], times[i]);
+		cli_set_number(object, names[i], times[i]);
 		total -= ktrace_min(times[i], total);
 	}
-	report_set_number(object, names[count], total);
+	cli_set_number(object, names[count], total);
 }
 
-void report_set_instance(json_t *object, const char *instance)
+void cli_set_instance(json_t *object, const char *instance)
 {
 	if (*instance)
-		report_set(object, "instance", report_text(instance));
+		cli_set(object, "instance", cli_json_escaped(instance));
 }
 
-json_t *report_who_json(const struct analysis_who *who)
+json_t *cli_who_json(const struct analysis_who *who)
 {
 	json_t *object = json_object();
 
-	report_set_number(object, "pid", who->pid);
-	report_set_number(object, "tid", who->tid);
-	report_set(object, "comm", report_text(who->comm ?: ""));
-	report_set_instance(object, who->instance ?: "");
+	cli_set_number(object, "pid", who->pid);
+	cli_set_number(object, "tid", who->tid);
+	cli_set(object, "comm", cli_json_escaped(who->comm ?: ""));
+	cli_set_instance(object, who->instance ?: "");
 	if (who->comm && who->vcpu >= 0)
-		report_set_number(object, "vcpu", who->vcpu);
+		cli_set_number(object, "vcpu", who->vcpu);
 	if (who->in_guest)
-		report_set(object, "in_guest", json_true());
+		cli_set(object, "in_guest", json_true());
 	return object;
 }
 
-json_t *report_thread_json(const struct analysis_thread *thread)
+json_t *cli_thread_json(const struct analysis_thread *thread)
 {
 	struct analysis_who who = analysis_who(thread);
 
-	return report_who_json(&who);
+	return cli_who_json(&who);
 }
 
-json_t *report_cause_json(struct analysis_cause cause)
+json_t *cli_cause_json(struct analysis_cause cause)
 {
 	const struct analysis_stage *stage = cause.stage;
 	json_t *object = json_object();
 
-	report_set(object, "kind", json_string(analysis_cause_names[cause.kind]));
-	report_set_number(object, "duration", cause.duration);
+	cli_set(object, "kind", json_string(analysis_cause_names[cause.kind]));
+	cli_set_number(object, "duration", cause.duration);
 	if (analysis_cause_has_thread(cause.kind) && stage->thread.comm)
-		report_set(object, "thread", report_who_json(&stage->thread));
+		cli_set(object, "thread", cli_who_json(&stage->thread));
 	if (cause.kind == ANALYSIS_CAUSE_CPU_WAIT && stage->holder.comm)
-		report_set(object, "holder", report_who_json(&stage->holder));
+		cli_set(object, "holder", cli_who_json(&stage->holder));
 	if (cause.kind == ANALYSIS_CAUSE_DISK && *stage->device)
-		report_set(object, "device", report_text(stage->device));
+		cli_set(object, "device", cli_json_escaped(stage->device));
 	return object;
 }
 
 /* What JSON has no form for is written as ktrace-dump's text has it. */
-json_t *report_value_json(__u32 type, const struct ktrace_read_value *value)
+json_t *cli_value_json(__u32 type, const struct ktrace_read_value *value)
 {
 	struct ktrace_datum datum = ktrace_value_datum(type, value);
 	bool is_real = type == KTRACE_TYPE_DOUBLE || type == KTRACE_TYPE_FLOAT;
@@ -118,40 +118,40 @@ json_t *report_value_json(__u32 type, const struct ktrace_read_value *value)
 	return escaped_json(text.data, text.length);
 }
 
-json_t *report_args_json(struct analysis_args args)
+json_t *cli_args_json(struct analysis_args args)
 {
 	json_t *object = cli_need(json_object());
 	__u32 i;
 
 	for (i = 0; i < args.count; i++) {
-		json_t *name = report_text(args.fields[i].name);
+		json_t *name = cli_json_escaped(args.fields[i].name);
 
-		report_set(object, json_string_value(name),
-			   report_value_json(args.fields[i].type, &args.values[i]));
+		cli_set(object, json_string_value(name),
+			cli_value_json(args.fields[i].type, &args.values[i]));
 		json_decref(name);
 	}
 	return object;
 }
 
-json_t *report_type_json(const struct ktrace_read_type *type)
+json_t *cli_type_json(const struct ktrace_read_type *type)
 {
-	return cli_need(json_pack("{so so}", "category", report_text(type->category), "name",
-				  report_text(type->name)));
+	return cli_need(json_pack("{so so}", "category", cli_json_escaped(type->category), "name",
+				  cli_json_escaped(type->name)));
 }
 
-__u64 report_number(const json_t *object, const char *key)
+__u64 cli_get_number(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
 }
 
-const char *report_string(const json_t *object, const char *key)
+const char *cli_get_string(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
-struct report_word report_count(__u64 count)
+struct cli_word cli_count(__u64 count)
 {
-	struct report_word word;
+	struct cli_word word;
 	char digits[24], *at = word.text;
 	int left = snprintf(digits, sizeof(digits), "%llu", count);
 	const char *digit;
@@ -165,10 +165,10 @@ struct report_word report_count(__u64 count)
 	return word;
 }
 
-struct report_word report_ordinal(__u64 number)
+struct cli_word cli_ordinal(__u64 number)
 {
 	static const char suffixes[][3] = { "th", "st", "nd", "rd" };
-	struct report_word word = report_count(number);
+	struct cli_word word = cli_count(number);
 	bool is_regular = number % 10 > 3 || number % 100 / 10 == 1;
 
 	memcpy(word.text + strlen(word.text), suffixes[is_regular ? 0 : number % 10], 3);
@@ -181,22 +181,22 @@ static int decimals(double value)
 	return value < 9.995 ? 2 : value < 99.95;
 }
 
-struct report_word report_micros(__u64 ns)
+struct cli_word cli_micros(__u64 ns)
 {
 	double micros = (double)ns / 1000;
-	struct report_word word;
+	struct cli_word word;
 
 	if (ns >= 100000 || ns % 1000 == 0)
-		return report_count(ns / 1000 + (ns % 1000 >= 500));
+		return cli_count(ns / 1000 + (ns % 1000 >= 500));
 	snprintf(word.text, sizeof(word.text), "%.*f", ns < 1000 ? 3 : decimals(micros), micros);
 	return word;
 }
 
-struct report_word report_fine_duration(__u64 ns, int more_digits)
+struct cli_word cli_fine_duration(__u64 ns, int more_digits)
 {
 	static const char *const units[] = { "ns", "µs", "ms", "s" };
 	double value = (double)ns;
-	struct report_word word;
+	struct cli_word word;
 	size_t unit = 0;
 
 	for (; value >= 999.5 && unit + 1 < KTRACE_ARRAY_SIZE(units); unit++)
@@ -206,14 +206,14 @@ struct report_word report_fine_duration(__u64 ns, int more_digits)
 	return word;
 }
 
-struct report_word report_duration(__u64 ns)
+struct cli_word cli_duration(__u64 ns)
 {
-	return report_fine_duration(ns, 0);
+	return cli_fine_duration(ns, 0);
 }
 
-struct report_word report_percent(__u64 part, __u64 whole)
+struct cli_word cli_percent(__u64 part, __u64 whole)
 {
-	struct report_word word;
+	struct cli_word word;
 
 	snprintf(word.text, sizeof(word.text), "%.1f%%",
 		 whole ? 100.0 * (double)part / (double)whole : 0);

@@ -73,9 +73,8 @@ static void print_json(const struct site *site)
 	__u32 i;
 
 	for (i = 0; i < type->nr_fields; i++)
-		report_append(fields,
-			      json_pack("{so ss}", "name", cli_json_text(type->fields[i].name),
-					"type", list_type_name(type->fields[i].type)));
+		cli_append(fields, json_pack("{so ss}", "name", cli_json_text(type->fields[i].name),
+					     "type", list_type_name(type->fields[i].type)));
 	cli_json_print(cli_need(json_pack(
 		"{ss so so ss so so so so}", "source", source_names[type->source], "category",
 		cli_json_text(type->category), "name", cli_json_text(type->name), "kind",
@@ -83,7 +82,7 @@ static void print_json(const struct site *site)
 		cli_json_text(type->file), "line", cli_json_count(type->line), "fields", fields)));
 }
 
-static void add_row(struct report_grid *grid, const struct site *site)
+static void add_row(struct cli_grid *grid, const struct site *site)
 {
 	const struct ktrace_read_type *type = site->type;
 	char *text = NULL;
@@ -98,16 +97,16 @@ static void add_row(struct report_grid *grid, const struct site *site)
 	if (type->nr_fields)
 		fputc(')', out);
 	fclose(out);
-	report_grid_add(grid, "%s", report_count(site->count).text);
-	report_grid_add(grid, "%s", source_names[type->source]);
-	report_grid_add(grid, "%s:%s", type->category, type->name);
-	report_grid_add(grid, "%s", kind_names[type->kind]);
+	cli_grid_add(grid, "%s", cli_count(site->count).text);
+	cli_grid_add(grid, "%s", source_names[type->source]);
+	cli_grid_add(grid, "%s:%s", type->category, type->name);
+	cli_grid_add(grid, "%s", kind_names[type->kind]);
 	analysis_array_add(&grid->cells, cli_need(text));
 }
 
 int list_files(struct cli_reading *reading, int count, char *const *paths, bool is_json)
 {
-	struct report_grid grid = { .columns = "rllll" };
+	struct cli_grid grid = { .columns = "rllll" };
 	const struct ktrace_read_event *event;
 	struct ktrace_array sites = { 0 };
 	size_t i;
@@ -125,7 +124,7 @@ int list_files(struct cli_reading *reading, int count, char *const *paths, bool 
 		else
 			add_row(&grid, sites.items[i]);
 	}
-	report_grid_print(&grid, stdout, 2);
+	cli_grid_print(&grid, stdout, 2);
 	if (!sites.count && !reading->status)
 		cli_note("the trace has no %sevents",
 			 cli_reading_is_filtered(reading) ? "such " : "");

@@ -13,11 +13,11 @@ static json_t *figures_json(const struct report_figures *figures)
 {
 	json_t *object = cli_need(json_object());
 
-	report_set_number(object, "count", figures->count);
-	report_set_number(object, "total", figures->total);
-	report_set_number(object, "p50", figures->p50);
-	report_set_number(object, "p99", figures->p99);
-	report_set_number(object, "max", figures->max);
+	cli_set_number(object, "count", figures->count);
+	cli_set_number(object, "total", figures->total);
+	cli_set_number(object, "p50", figures->p50);
+	cli_set_number(object, "p99", figures->p99);
+	cli_set_number(object, "max", figures->max);
 	return object;
 }
 
@@ -32,21 +32,21 @@ static json_t *change_json(const struct report_change *change)
 	json_int_t effect = (json_int_t)magnitude(change->effect);
 	json_t *row = cli_need(json_object());
 
-	report_set(row, "kind", json_string(item_kinds[change->item->kind]));
-	report_set(row, "name", report_text(change->item->name));
+	cli_set(row, "kind", json_string(item_kinds[change->item->kind]));
+	cli_set(row, "name", cli_json_escaped(change->item->name));
 	if (*change->item->of)
-		report_set(row, "of", report_text(change->item->of));
-	report_set(row, "change", json_string(change_kinds[change->kind]));
-	report_set(row, "effect", json_integer(change->effect < 0 ? -effect : effect));
-	report_set(row, "before", figures_json(&change->before));
-	report_set(row, "after", figures_json(&change->after));
+		cli_set(row, "of", cli_json_escaped(change->item->of));
+	cli_set(row, "change", json_string(change_kinds[change->kind]));
+	cli_set(row, "effect", json_integer(change->effect < 0 ? -effect : effect));
+	cli_set(row, "before", figures_json(&change->before));
+	cli_set(row, "after", figures_json(&change->after));
 	return row;
 }
 
 static void print_move(FILE *out, const char *what, __u64 before, __u64 after)
 {
-	fprintf(out, "its %s went from %s to %s", what, report_duration(before).text,
-		report_duration(after).text);
+	fprintf(out, "its %s went from %s to %s", what, cli_duration(before).text,
+		cli_duration(after).text);
 }
 
 static bool has_moved(__u64 before, __u64 after)
@@ -72,13 +72,13 @@ static void print_change(FILE *out, const struct report_change *change)
 			print_move(out, "longest", before->max, after->max);
 	} else if (kind == REPORT_MORE || kind == REPORT_FEWER) {
 		fprintf(out, "occurs %s often: its count went from %s to %s",
-			kind == REPORT_MORE ? "more" : "less", report_count(before->count).text,
-			report_count(after->count).text);
+			kind == REPORT_MORE ? "more" : "less", cli_count(before->count).text,
+			cli_count(after->count).text);
 	} else {
 		fprintf(out, "is %s", change_kinds[kind]);
 	}
 	fprintf(out, ". That %s %s in all.", change->effect < 0 ? "saves" : "adds",
-		report_duration(magnitude(change->effect)).text);
+		cli_duration(magnitude(change->effect)).text);
 }
 
 static bool is_share_of(const struct report_item *part, const struct report_item *whole,
@@ -171,14 +171,14 @@ static json_t *verdict_json(const struct ktrace_array *changes, const struct rep
 	if (hidden)
 		fprintf(out,
 			" A run has stalls in many stages, so a rare delay of under %s would not show.",
-			report_duration(hidden).text);
+			cli_duration(hidden).text);
 	if (before->has_scheduler != after->has_scheduler)
 		fputs(" Causes are not compared, as only one run has the scheduler's events.", out);
 	if (before->has_exits != after->has_exits)
 		fputs(" Exits are not compared, as only one run has them.", out);
 	if (fclose(out))
 		cli_need(NULL);
-	verdict = report_text(text);
+	verdict = cli_json_escaped(text);
 	free(text);
 	return verdict;
 }
@@ -193,8 +193,8 @@ void report_add_changes(json_t *document, const struct report_summary *before,
 
 	count = report_count_shown(document, "changes", changes.count, detail);
 	for (i = 0; i < count; i++)
-		report_append(table, change_json(changes.items[i]));
-	report_set(baseline, "verdict", verdict_json(&changes, before, after, hidden));
-	report_set(baseline, "changes", table);
+		cli_append(table, change_json(changes.items[i]));
+	cli_set(baseline, "verdict", verdict_json(&changes, before, after, hidden));
+	cli_set(baseline, "changes", table);
 	ktrace_array_clear(&changes, free);
 }

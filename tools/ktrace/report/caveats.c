@@ -15,7 +15,7 @@ void report_add_note(json_t *document, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(note, sizeof(note), format, arguments);
 	va_end(arguments);
-	report_append(json_object_get(document, "notes"), report_text(note));
+	cli_append(json_object_get(document, "notes"), cli_json_escaped(note));
 }
 
 static json_t *loss_json(const struct analysis_loss *loss)
@@ -24,13 +24,13 @@ static json_t *loss_json(const struct analysis_loss *loss)
 	json_t *row = json_pack("{ss}", "source", sources[loss->source]);
 
 	if (loss->producer) {
-		report_set_number(row, "pid", loss->producer->pid);
-		report_set(row, "comm", report_text(loss->producer->comm));
-		report_set_instance(row, loss->producer->instance);
+		cli_set_number(row, "pid", loss->producer->pid);
+		cli_set(row, "comm", cli_json_escaped(loss->producer->comm));
+		cli_set_instance(row, loss->producer->instance);
 	}
-	report_set_number(row, "count", loss->count);
-	report_set_number(row, "first", loss->first);
-	report_set_number(row, "last", loss->last);
+	cli_set_number(row, "count", loss->count);
+	cli_set_number(row, "first", loss->first);
+	cli_set_number(row, "last", loss->last);
 	return row;
 }
 
@@ -46,11 +46,11 @@ static void note_loss(json_t *document, const struct analysis *totals,
 		snprintf(who, sizeof(who), "An input");
 	report_add_note(document,
 			"%s lost %s record%s, first %s into the trace. The counts lack them.", who,
-			report_count(loss->count).text, report_plural(loss->count),
-			report_duration(analysis_elapsed(totals->first, loss->first)).text);
+			cli_count(loss->count).text, cli_plural(loss->count),
+			cli_duration(analysis_elapsed(totals->first, loss->first)).text);
 	if (loss->capped)
 		report_add_note(document, "A rate cap held back %s of them.",
-				report_count(loss->capped).text);
+				cli_count(loss->capped).text);
 }
 
 static void add_losses(json_t *document, const struct analysis *totals)
@@ -58,13 +58,13 @@ static void add_losses(json_t *document, const struct analysis *totals)
 	json_t *table = json_array();
 	size_t i;
 
-	report_set(document, "losses", table);
+	cli_set(document, "losses", table);
 	for (i = 0; i < totals->losses.count; i++) {
 		const struct analysis_loss *loss = totals->losses.items[i];
 
 		if (!loss)
 			continue;
-		report_append(table, loss_json(loss));
+		cli_append(table, loss_json(loss));
 		if (json_array_size(table) <= MAX_LOSS_NOTES)
 			note_loss(document, totals, loss);
 	}
@@ -83,17 +83,17 @@ static void add_unfinished(json_t *document, const struct analysis *totals,
 		json_t *row = report_name_json(open->name, &totals->config);
 		__u64 age = analysis_elapsed(open->began, totals->last);
 
-		report_set_number(row, "number", open->number);
-		report_set_number(row, "ts", open->began);
-		report_set_number(row, "age", age);
-		report_set(row, "last", report_text(open->last.type->name));
-		report_set_number(row, "tid", (__u32)open->last.thread_key);
-		report_append(json_object_get(document, "unfinished"), row);
+		cli_set_number(row, "number", open->number);
+		cli_set_number(row, "ts", open->began);
+		cli_set_number(row, "age", age);
+		cli_set(row, "last", cli_json_escaped(open->last.type->name));
+		cli_set_number(row, "tid", (__u32)open->last.thread_key);
+		cli_append(json_object_get(document, "unfinished"), row);
 		report_add_note(
 			document,
 			"The %s %s:%s was unfinished after %s, when the trace ended. It had reached %s, on thread %u.",
-			report_ordinal(open->number).text, open->name->type->category,
-			open->name->type->name, report_duration(age).text, open->last.type->name,
+			cli_ordinal(open->number).text, open->name->type->category,
+			open->name->type->name, cli_duration(age).text, open->last.type->name,
 			(__u32)open->last.thread_key);
 	}
 }
@@ -101,8 +101,8 @@ static void add_unfinished(json_t *document, const struct analysis *totals,
 static void note_count(json_t *document, __u64 count, const char *noun, const char *what)
 {
 	if (count)
-		report_add_note(document, "%s %s%s %s.", report_count(count).text, noun,
-				report_plural(count), what);
+		report_add_note(document, "%s %s%s %s.", cli_count(count).text, noun,
+				cli_plural(count), what);
 }
 
 static void note_links(json_t *document, const struct analysis *totals,
@@ -130,8 +130,8 @@ static void note_open_disk_request(json_t *document, const struct analysis *tota
 		report_add_note(
 			document,
 			"The oldest disk request in flight when the trace ended was the %s %s, of sector %llu. It had taken %s, and reached %s.",
-			report_ordinal(open->number).text, open->name->type->name, open->sector,
-			report_duration(analysis_elapsed(open->began, totals->last)).text,
+			cli_ordinal(open->number).text, open->name->type->name, open->sector,
+			cli_duration(analysis_elapsed(open->began, totals->last)).text,
 			open->last->name);
 }
 
@@ -156,7 +156,7 @@ static void note_spans(json_t *document, const struct analysis *totals)
 
 static void note_missing(json_t *document, const char *event, const char *consequence)
 {
-	report_append(json_object_get(document, "not_recorded"), json_string(event));
+	cli_append(json_object_get(document, "not_recorded"), json_string(event));
 	report_add_note(document, "The trace has no %s events, so %s.", event, consequence);
 }
 
@@ -213,7 +213,7 @@ static void note_kernel(json_t *document, const struct analysis *totals,
 		report_add_note(
 			document,
 			"The kernel's events end %s before the trace does. That time is unattributed.",
-			report_duration(totals->last - totals->threads.last_kernel).text);
+			cli_duration(totals->last - totals->threads.last_kernel).text);
 }
 
 static void add_breaks(json_t *document, const struct analysis *totals)
@@ -228,15 +228,15 @@ static void add_breaks(json_t *document, const struct analysis *totals)
 	json_t *counts = json_object();
 	size_t i;
 
-	report_set(document, "breaks", counts);
+	cli_set(document, "breaks", counts);
 	for (i = 0; i < ANALYSIS_NR_BREAKS; i++) {
 		__u32 count = totals->breaks[i];
 
 		if (!count)
 			continue;
-		report_set_number(counts, breaks[i][0], count);
-		report_add_note(document, "The trace has %s break%s %s.", report_count(count).text,
-				report_plural(count), breaks[i][1]);
+		cli_set_number(counts, breaks[i][0], count);
+		report_add_note(document, "The trace has %s break%s %s.", cli_count(count).text,
+				cli_plural(count), breaks[i][1]);
 	}
 }
 
@@ -249,21 +249,21 @@ static void add_own_notes(json_t *document, const struct analysis *totals,
 	const struct ktrace_read_note *note;
 	size_t i;
 
-	report_set(document, "about", about);
+	cli_set(document, "about", about);
 	for (i = 0; (note = ktrace_reader_note(reader, i)); i++) {
 		if (note->kind == KTRACE_READ_NOTE_INFO)
-			report_append(about, report_text(note->text));
+			cli_append(about, cli_json_escaped(note->text));
 		else if (note->kind == KTRACE_READ_NOTE_MISSING)
 			is_whole = false;
 	}
-	report_set(document, "parts_missing", json_boolean(!is_whole));
+	cli_set(document, "parts_missing", json_boolean(!is_whole));
 }
 
 void report_add_caveats(json_t *document, const struct analysis *totals,
 			struct ktrace_reader *reader, size_t nr_slowest)
 {
-	report_set(document, "unfinished", json_array());
-	report_set(document, "not_recorded", json_array());
+	cli_set(document, "unfinished", json_array());
+	cli_set(document, "not_recorded", json_array());
 	add_losses(document, totals);
 	add_breaks(document, totals);
 	add_own_notes(document, totals, reader);

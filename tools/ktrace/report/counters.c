@@ -90,18 +90,18 @@ static json_t *level_json(long double level)
 
 static json_t *counter_json(const struct counter *counter)
 {
-	json_t *row = report_type_json(counter->type);
+	json_t *row = cli_type_json(counter->type);
 
-	report_set_instance(row, counter->producer ? counter->producer->instance : "");
-	report_set_number(row, "pid", counter->pid);
+	cli_set_instance(row, counter->producer ? counter->producer->instance : "");
+	cli_set_number(row, "pid", counter->pid);
 	if (counter->key)
-		report_set(row, "key", json_incref(counter->key));
-	report_set_number(row, "count", counter->count);
-	report_set(row, "first", level_json(counter->first));
-	report_set(row, "last", level_json(counter->last));
-	report_set(row, "min", level_json(counter->min));
-	report_set(row, "mean", level_json(counter->sum / counter->count));
-	report_set(row, "max", level_json(counter->max));
+		cli_set(row, "key", json_incref(counter->key));
+	cli_set_number(row, "count", counter->count);
+	cli_set(row, "first", level_json(counter->first));
+	cli_set(row, "last", level_json(counter->last));
+	cli_set(row, "min", level_json(counter->min));
+	cli_set(row, "mean", level_json(counter->sum / counter->count));
+	cli_set(row, "max", level_json(counter->max));
 	return row;
 }
 
@@ -126,13 +126,12 @@ void report_add_counters(json_t *document, struct report_counters *counters,
 
 	analysis_array_sort(&counters->all, compare_counters);
 	for (i = 0; i < count; i++)
-		report_append(table, counter_json(counters->all.items[i]));
-	report_set(document, "counters", table);
+		cli_append(table, counter_json(counters->all.items[i]));
+	cli_set(document, "counters", table);
 	if (counters->unlisted)
 		report_add_note(document,
 				"The table keeps the first %s counters, and lacks %s values.",
-				report_count(MAX_COUNTERS).text,
-				report_count(counters->unlisted).text);
+				cli_count(MAX_COUNTERS).text, cli_count(counters->unlisted).text);
 }
 
 static void free_counter(void *item)

@@ -101,11 +101,11 @@ int report_first_pass_tables(struct report_first_pass *pass, json_t *document)
 
 	report_vms_settle(&pass->vms);
 	report_add_tables(document, totals, detail);
-	report_set_number(document, "events", analysis_nr_events(totals));
+	cli_set_number(document, "events", analysis_nr_events(totals));
 	report_add_vms(document, &pass->vms, detail);
 	report_add_counters(document, &pass->counters, detail);
 	if (detail->has_pictures)
-		report_set(document, "scatter", report_scatter_json(&pass->scatter, totals->first));
+		cli_set(document, "scatter", report_scatter_json(&pass->scatter, totals->first));
 	return pass->groups.field ? report_add_groups(document, &pass->groups, detail) : 0;
 }
 

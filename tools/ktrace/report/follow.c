@@ -261,7 +261,7 @@ static bool pass_marks(struct report_follower *follower, struct report_moment *m
 
 	if (!follower->next) {
 		follower->first = *report_moment_note(moment);
-		follower->args = report_args_json(analysis_event_args(moment->event));
+		follower->args = cli_args_json(analysis_event_args(moment->event));
 	}
 	report_gaps_edge(&follower->gaps, report_moment_note(moment),
 			 !next_mark(follower)->follows_dropped);

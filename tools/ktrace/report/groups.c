@@ -144,8 +144,8 @@ static json_t *group_json(struct group *group, const struct analysis_config *que
 	json_t *row = report_name_json(group->name, question);
 
 	json_object_del(row, "instance");
-	report_set(row, "kind", json_string(report_kind_name(group->name)));
-	report_set(row, "value", json_incref(group->value));
+	cli_set(row, "kind", json_string(report_kind_name(group->name)));
+	cli_set(row, "value", json_incref(group->value));
 	report_put_latency(row, &group->latency, detail);
 	return row;
 }
@@ -168,15 +168,14 @@ int report_add_groups(json_t *document, struct report_groups *groups,
 	count = report_count_shown(document, "groups", all->count, detail);
 	table = cli_need(json_array());
 	for (i = 0; i < count; i++)
-		report_append(table,
-			      group_json(all->items[i], &groups->vms->totals->config, detail));
-	report_set(document, "by", report_text(groups->field));
-	report_set(document, "groups", table);
+		cli_append(table, group_json(all->items[i], &groups->vms->totals->config, detail));
+	cli_set(document, "by", cli_json_escaped(groups->field));
+	cli_set(document, "groups", table);
 	if (groups->unlisted)
 		report_add_note(
 			document,
 			"--by keeps the first %s groups, and %s spans or requests are in none.",
-			report_count(MAX_GROUPS).text, report_count(groups->unlisted).text);
+			cli_count(MAX_GROUPS).text, cli_count(groups->unlisted).text);
 	return 0;
 }
 

@@ -35,8 +35,8 @@ static json_t *pack_string(json_t *string, json_t *strings, json_t *indexes)
 	reference = json_object_get(indexes, text);
 	if (!reference) {
 		reference = json_sprintf("%c%zu", REFERENCE, json_array_size(strings));
-		report_set(indexes, text, reference);
-		report_append(strings, json_incref(string));
+		cli_set(indexes, text, reference);
+		cli_append(strings, json_incref(string));
 	}
 	return json_incref(reference);
 }
@@ -55,9 +55,9 @@ static json_t *pack(json_t *value, json_t *strings, json_t *indexes)
 		return json_incref(value);
 	copy = cli_need(json_is_array(value) ? json_array() : json_object());
 	json_array_foreach(value, i, member)
-		report_append(copy, pack(member, strings, indexes));
+		cli_append(copy, pack(member, strings, indexes));
 	json_object_foreach(value, key, member)
-		report_set(copy, key, pack(member, strings, indexes));
+		cli_set(copy, key, pack(member, strings, indexes));
 	return copy;
 }
 

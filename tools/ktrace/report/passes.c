@@ -15,8 +15,8 @@ static void keep_warning(void *document, const char *message)
 
 	cli_warn("%s", message);
 	if (json_array_size(warnings) < MAX_WARNINGS) {
-		report_append(warnings, report_text(message));
-		report_append(json_object_get(document, "notes"), report_text(message));
+		cli_append(warnings, cli_json_escaped(message));
+		cli_append(json_object_get(document, "notes"), cli_json_escaped(message));
 	}
 }
 
@@ -73,7 +73,7 @@ static int add_slowest(const struct report_job *job, struct analysis *totals,
 		status = cli_reading_open(&again, job->nr_paths, job->paths) ?:
 				 follow_all(&again, &pass);
 	if (!status)
-		report_set(document, "slowest", report_slowest_json(&pass));
+		cli_set(document, "slowest", report_slowest_json(&pass));
 	report_slowest_pass_clear(&pass);
 	ktrace_reader_free(again.reader);
 	return status;
@@ -122,7 +122,7 @@ static json_t *paths_json(int count, char *const *paths)
 	int i;
 
 	for (i = 0; i < count; i++)
-		report_append(list, report_text(paths[i]));
+		cli_append(list, cli_json_escaped(paths[i]));
 	return list;
 }
 
@@ -138,14 +138,14 @@ static void describe_baseline(json_t *document, const struct report_job *job,
 {
 	json_t *baseline = cli_need(json_object());
 
-	report_set(baseline, "inputs", paths_json(job->nr_baselines, job->baselines));
-	report_set_number(baseline, "events", analysis_nr_events(totals));
-	report_set_number(baseline, "lost", totals->lost);
-	report_set_number(baseline, "duration", analysis_elapsed(totals->first, totals->last));
-	report_set(document, "baseline", baseline);
+	cli_set(baseline, "inputs", paths_json(job->nr_baselines, job->baselines));
+	cli_set_number(baseline, "events", analysis_nr_events(totals));
+	cli_set_number(baseline, "lost", totals->lost);
+	cli_set_number(baseline, "duration", analysis_elapsed(totals->first, totals->last));
+	cli_set(document, "baseline", baseline);
 	if (totals->lost)
 		report_add_note(document, "The baseline lost %s record%s. Its counts lack them.",
-				report_count(totals->lost).text, report_plural(totals->lost));
+				cli_count(totals->lost).text, cli_plural(totals->lost));
 }
 
 /* The baseline is read with the same options, and is asked the same question. */
@@ -187,8 +187,7 @@ static int analyse(struct report_job *job, const struct report_job *asked, json_
 	struct report_first_pass pass;
 	int status = report_first_pass_run(&pass, job);
 
-	report_set(document, "damaged",
-		   json_boolean(ktrace_reader_is_damaged(asked->reading.reader)));
+	cli_set(document, "damaged", json_boolean(ktrace_reader_is_damaged(asked->reading.reader)));
 	if (!status && report_first_pass_is_empty(&pass))
 		status = refuse_empty(asked, document);
 	status = status ?: report_choose_requests(pass.totals);
@@ -200,7 +199,7 @@ static int analyse(struct report_job *job, const struct report_job *asked, json_
 	if (!status) {
 		pick_slowest(&pass, &slowest);
 		report_add_caveats(document, pass.totals, asked->reading.reader, slowest.count);
-		report_set(document, "slowest", json_array());
+		cli_set(document, "slowest", json_array());
 	}
 	if (slowest.count)
 		status = add_slowest(job, pass.totals, &slowest, document);
@@ -242,9 +241,9 @@ int report_run(struct report_job *job, json_t *document)
 {
 	int status;
 
-	report_set(document, "inputs", paths_json(job->nr_paths, job->paths));
-	report_set(document, "notes", json_array());
-	report_set(document, "warnings", json_array());
+	cli_set(document, "inputs", paths_json(job->nr_paths, job->paths));
+	cli_set(document, "notes", json_array());
+	cli_set(document, "warnings", json_array());
 	job->reading.options.flags |= KTRACE_READ_BACKGROUND;
 	job->reading.options.warn = keep_warning;
 	job->reading.options.context = document;

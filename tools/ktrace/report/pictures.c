@@ -22,7 +22,7 @@ static void add_to_bin(void *context, __u64 ns, __u64 count)
 		json_integer_set(json_array_get(last, 1),
 				 json_integer_value(json_array_get(last, 1)) + (json_int_t)count);
 	else
-		report_append(bins, json_pack("[II]", floor, (json_int_t)count));
+		cli_append(bins, json_pack("[II]", floor, (json_int_t)count));
 }
 
 json_t *report_histogram_json(struct analysis_latency *latency)
@@ -92,11 +92,10 @@ json_t *report_flame_json(const struct analysis_stacks *stacks)
 			continue;
 		}
 		rows[i] = json_array_size(frames);
-		report_append(frames,
-			      json_pack("[ioooo]", i ? (int)rows[frame->parent->index] : -1,
-					report_text(i ? frame->name->type->name : "all"),
-					cli_json_count(totals[i]), cli_json_count(frame->self),
-					cli_json_count(frame->count)));
+		cli_append(frames, json_pack("[ioooo]", i ? (int)rows[frame->parent->index] : -1,
+					     cli_json_escaped(i ? frame->name->type->name : "all"),
+					     cli_json_count(totals[i]), cli_json_count(frame->self),
+					     cli_json_count(frame->count)));
 	}
 	free(is_kept);
 	free(rows);

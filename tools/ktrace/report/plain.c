@@ -3,66 +3,66 @@
 #include "document.h"
 #include "plain.h"
 
-static void add_count(struct report_grid *grid, const json_t *row, const char *key)
+static void add_count(struct cli_grid *grid, const json_t *row, const char *key)
 {
-	report_grid_add(grid, "%s", report_count(report_number(row, key)).text);
+	cli_grid_add(grid, "%s", cli_count(cli_get_number(row, key)).text);
 }
 
-static void add_duration(struct report_grid *grid, const json_t *row, const char *key)
+static void add_duration(struct cli_grid *grid, const json_t *row, const char *key)
 {
-	report_grid_add(grid, "%s", report_duration(report_number(row, key)).text);
+	cli_grid_add(grid, "%s", cli_duration(cli_get_number(row, key)).text);
 }
 
-void report_grid_name(struct report_grid *grid, const json_t *named)
+void report_grid_name(struct cli_grid *grid, const json_t *named)
 {
-	const char *to = report_string(named, "to");
+	const char *to = cli_get_string(named, "to");
 
 	if (named)
-		report_grid_add(grid, "%s:%s%s%s%s", report_string(named, "category"),
-				report_string(named, "name"), *to ? " -> " : "", to,
-				json_object_get(named, "in_guest") ? " (guest)" : "");
+		cli_grid_add(grid, "%s:%s%s%s%s", cli_get_string(named, "category"),
+			     cli_get_string(named, "name"), *to ? " -> " : "", to,
+			     json_object_get(named, "in_guest") ? " (guest)" : "");
 	else
-		report_grid_add(grid, "%s", "");
+		cli_grid_add(grid, "%s", "");
 }
 
-void report_grid_thread(struct report_grid *grid, const json_t *thread)
+void report_grid_thread(struct cli_grid *grid, const json_t *thread)
 {
-	const char *comm = report_string(thread, "comm");
+	const char *comm = cli_get_string(thread, "comm");
 
-	if (*comm || report_number(thread, "tid"))
-		report_grid_add(grid, "%s%s%llu", comm, *comm ? "/" : "",
-				report_number(thread, "tid"));
+	if (*comm || cli_get_number(thread, "tid"))
+		cli_grid_add(grid, "%s%s%llu", comm, *comm ? "/" : "",
+			     cli_get_number(thread, "tid"));
 	else
-		report_grid_add(grid, "-");
+		cli_grid_add(grid, "-");
 }
 
-static void add_spread(struct report_grid *grid, const json_t *row)
+static void add_spread(struct cli_grid *grid, const json_t *row)
 {
 	const char *about = json_is_true(json_object_get(row, "exact")) ? "" : "~";
 
-	if (!report_number(row, "count")) {
-		report_grid_titles(grid, "-|-|-");
+	if (!cli_get_number(row, "count")) {
+		cli_grid_titles(grid, "-|-|-");
 		return;
 	}
-	report_grid_add(grid, "%s%s", about, report_duration(report_number(row, "p50")).text);
-	report_grid_add(grid, "%s%s", about, report_duration(report_number(row, "p99")).text);
+	cli_grid_add(grid, "%s%s", about, cli_duration(cli_get_number(row, "p50")).text);
+	cli_grid_add(grid, "%s%s", about, cli_duration(cli_get_number(row, "p99")).text);
 	add_duration(grid, row, "max");
 }
 
-static void add_text(struct report_grid *grid, const json_t *row, const char *key)
+static void add_text(struct cli_grid *grid, const json_t *row, const char *key)
 {
-	report_grid_add(grid, "%s", report_string(row, key));
+	cli_grid_add(grid, "%s", cli_get_string(row, key));
 }
 
-static void add_share(struct report_grid *grid, const json_t *times, enum analysis_layer layer)
+static void add_share(struct cli_grid *grid, const json_t *times, enum analysis_layer layer)
 {
-	__u64 part = report_number(times, analysis_layer_names[layer]);
+	__u64 part = cli_get_number(times, analysis_layer_names[layer]);
 
-	report_grid_add(grid, "%s",
-			part ? report_percent(part, report_number(times, "total")).text : "0");
+	cli_grid_add(grid, "%s",
+		     part ? cli_percent(part, cli_get_number(times, "total")).text : "0");
 }
 
-static void add_vm_row(struct report_grid *grid, const json_t *row)
+static void add_vm_row(struct cli_grid *grid, const json_t *row)
 {
 	const json_t *times = json_object_get(row, "vcpu_time");
 
@@ -77,7 +77,7 @@ static void add_vm_row(struct report_grid *grid, const json_t *row)
 	add_share(grid, times, ANALYSIS_PREEMPTED);
 }
 
-static void add_group_row(struct report_grid *grid, const json_t *row)
+static void add_group_row(struct cli_grid *grid, const json_t *row)
 {
 	report_grid_name(grid, row);
 	add_text(grid, row, "value");
@@ -86,24 +86,24 @@ static void add_group_row(struct report_grid *grid, const json_t *row)
 	add_spread(grid, row);
 }
 
-static void add_level(struct report_grid *grid, const json_t *row, const char *key)
+static void add_level(struct cli_grid *grid, const json_t *row, const char *key)
 {
 	const json_t *level = json_object_get(row, key);
 	json_int_t whole = json_integer_value(level);
 
 	if (json_is_real(level))
-		report_grid_add(grid, "%.6g", json_real_value(level));
+		cli_grid_add(grid, "%.6g", json_real_value(level));
 	else
-		report_grid_add(grid, "%s%s", whole < 0 ? "-" : "",
-				report_count(whole < 0 ? -(__u64)whole : (__u64)whole).text);
+		cli_grid_add(grid, "%s%s", whole < 0 ? "-" : "",
+			     cli_count(whole < 0 ? -(__u64)whole : (__u64)whole).text);
 }
 
-static void add_counter_row(struct report_grid *grid, const json_t *row)
+static void add_counter_row(struct cli_grid *grid, const json_t *row)
 {
 	report_grid_name(grid, row);
 	add_text(grid, row, "key");
 	add_text(grid, row, "instance");
-	report_grid_add(grid, "%llu", report_number(row, "pid"));
+	cli_grid_add(grid, "%llu", cli_get_number(row, "pid"));
 	add_count(grid, row, "count");
 	add_level(grid, row, "min");
 	add_level(grid, row, "mean");
@@ -111,7 +111,7 @@ static void add_counter_row(struct report_grid *grid, const json_t *row)
 	add_level(grid, row, "last");
 }
 
-static void add_named_row(struct report_grid *grid, const json_t *row)
+static void add_named_row(struct cli_grid *grid, const json_t *row)
 {
 	report_grid_name(grid, row);
 	add_count(grid, row, "count");
@@ -121,28 +121,28 @@ static void add_named_row(struct report_grid *grid, const json_t *row)
 	add_count(grid, row, "unfinished");
 }
 
-static void add_vcpu_row(struct report_grid *grid, const json_t *row)
+static void add_vcpu_row(struct cli_grid *grid, const json_t *row)
 {
 	size_t i;
 
 	if (json_object_get(row, "vcpu"))
 		add_count(grid, row, "vcpu");
 	else
-		report_grid_add(grid, "?");
+		cli_grid_add(grid, "?");
 	report_grid_thread(grid, row);
 	add_duration(grid, row, "total");
 	for (i = 0; i <= ANALYSIS_NO_LAYER; i++) {
-		__u64 part = report_number(row, analysis_layer_names[i]);
+		__u64 part = cli_get_number(row, analysis_layer_names[i]);
 
 		if (part)
-			report_grid_add(grid, "%s %s", report_duration(part).text,
-					report_percent(part, report_number(row, "total")).text);
+			cli_grid_add(grid, "%s %s", cli_duration(part).text,
+				     cli_percent(part, cli_get_number(row, "total")).text);
 		else
-			report_grid_add(grid, "0");
+			cli_grid_add(grid, "0");
 	}
 }
 
-static void add_exit_row(struct report_grid *grid, const json_t *row)
+static void add_exit_row(struct cli_grid *grid, const json_t *row)
 {
 	const json_t *servers = json_object_get(row, "served_by"), *server;
 	char *names = NULL;
@@ -150,17 +150,17 @@ static void add_exit_row(struct report_grid *grid, const json_t *row)
 	FILE *out = cli_need(open_memstream(&names, &length));
 
 	if (json_object_get(row, "space"))
-		report_grid_add(grid, "%s 0x%llx %s", report_string(row, "space"),
-				report_number(row, "address"), report_string(row, "direction"));
+		cli_grid_add(grid, "%s 0x%llx %s", cli_get_string(row, "space"),
+			     cli_get_number(row, "address"), cli_get_string(row, "direction"));
 	else
-		report_grid_add(grid, "%s", report_string(row, "reason"));
+		cli_grid_add(grid, "%s", cli_get_string(row, "reason"));
 	add_count(grid, row, "count");
 	add_count(grid, row, "to_vmm");
 	add_duration(grid, row, "total");
 	add_spread(grid, row);
 	json_array_foreach(servers, i, server)
-		fprintf(out, "%s%s:%s", i ? ", " : "", report_string(server, "category"),
-			report_string(server, "name"));
+		fprintf(out, "%s%s:%s", i ? ", " : "", cli_get_string(server, "category"),
+			cli_get_string(server, "name"));
 	if (fclose(out))
 		cli_need(NULL);
 	analysis_array_add(&grid->cells, names);
@@ -173,7 +173,7 @@ static const struct table {
 	const char *key;
 	const char *columns;
 	const char *titles;
-	void (*add_row)(struct report_grid *grid, const json_t *row);
+	void (*add_row)(struct cli_grid *grid, const json_t *row);
 } tables[] = {
 	{ "instances", "lrRrrrrRRRR",
 	  "VM|EVENTS|LOST|REQUESTS|P50|P99|MAX|EXITS|GUEST|VMM|PREEMPTED", add_vm_row },
@@ -204,54 +204,54 @@ static bool needs_vm_column(const json_t *document, const struct table *table)
 
 static void print_table(FILE *out, const json_t *document, const struct table *table)
 {
-	__u64 omitted = report_number(json_object_get(document, "omitted"), table->key);
+	__u64 omitted = cli_get_number(json_object_get(document, "omitted"), table->key);
 	const json_t *rows = json_object_get(document, table->key), *row;
 	bool names_vms = needs_vm_column(document, table);
-	char columns[REPORT_MAX_COLUMNS + 1];
-	struct report_grid grid = { .columns = columns };
+	char columns[CLI_GRID_MAX_COLUMNS + 1];
+	struct cli_grid grid = { .columns = columns };
 	size_t i;
 
 	if (!json_array_size(rows) || (table->add_row == add_vm_row && !has_many_vms(document)))
 		return;
 	snprintf(columns, sizeof(columns), "%s%s", names_vms ? "l" : "", table->columns);
 	if (names_vms)
-		report_grid_titles(&grid, "VM");
+		cli_grid_titles(&grid, "VM");
 	if (table->add_row == add_group_row) {
-		report_grid_titles(&grid, "NAME");
+		cli_grid_titles(&grid, "NAME");
 		add_text(&grid, document, "by");
 	}
-	report_grid_titles(&grid, table->titles);
+	cli_grid_titles(&grid, table->titles);
 	json_array_foreach(rows, i, row) {
 		if (names_vms)
 			add_text(&grid, row, "instance");
 		table->add_row(&grid, row);
 	}
 	fputc('\n', out);
-	report_grid_print(&grid, out, 0);
+	cli_grid_print(&grid, out, 0);
 	if (omitted)
-		fprintf(out, "... and %s more; --top 0 shows all\n", report_count(omitted).text);
+		fprintf(out, "... and %s more; --top 0 shows all\n", cli_count(omitted).text);
 }
 
 static void print_summary(FILE *out, const json_t *document)
 {
-	__u64 events = report_number(document, "events"), lost = report_number(document, "lost");
+	__u64 events = cli_get_number(document, "events"), lost = cli_get_number(document, "lost");
 	const json_t *input;
 	size_t i;
 
 	json_array_foreach(json_object_get(document, "inputs"), i, input)
 		fprintf(out, "%s%s", i ? ", " : "", json_string_value(input));
-	fprintf(out, "%s: %s event%s in %s, ", i ? "" : "Live producers", report_count(events).text,
-		report_plural(events), report_duration(report_number(document, "duration")).text);
+	fprintf(out, "%s: %s event%s in %s, ", i ? "" : "Live producers", cli_count(events).text,
+		cli_plural(events), cli_duration(cli_get_number(document, "duration")).text);
 	if (!json_is_true(json_object_get(document, "parts_missing")) &&
 	    !json_is_true(json_object_get(document, "damaged")))
-		fprintf(out, "%s lost\n", lost ? report_count(lost).text : "none");
+		fprintf(out, "%s lost\n", lost ? cli_count(lost).text : "none");
 	else if (lost)
-		fprintf(out, "%s lost, and more are missing\n", report_count(lost).text);
+		fprintf(out, "%s lost, and more are missing\n", cli_count(lost).text);
 	else
 		fputs("and some are missing\n", out);
 }
 
-static void add_change_row(struct report_grid *grid, const json_t *row)
+static void add_change_row(struct cli_grid *grid, const json_t *row)
 {
 	json_int_t effect = json_integer_value(json_object_get(row, "effect"));
 	const json_t *runs[] = { json_object_get(row, "after"), json_object_get(row, "before") };
@@ -259,39 +259,39 @@ static void add_change_row(struct report_grid *grid, const json_t *row)
 	size_t i;
 
 	add_text(grid, row, "change");
-	report_grid_add(grid, "%s%s", effect < 0 ? "-" : "+", report_duration(llabs(effect)).text);
+	cli_grid_add(grid, "%s%s", effect < 0 ? "-" : "+", cli_duration(llabs(effect)).text);
 	add_count(grid, runs[0], "count");
 	add_count(grid, runs[1], "count");
 	for (i = 0; i < 2 * KTRACE_ARRAY_SIZE(keys); i++) {
-		if (report_number(runs[i % 2], "count"))
+		if (cli_get_number(runs[i % 2], "count"))
 			add_duration(grid, runs[i % 2], keys[i / 2]);
 		else
-			report_grid_add(grid, "-");
+			cli_grid_add(grid, "-");
 	}
-	report_grid_add(grid, "%s %s%s%s", report_string(row, "kind"), report_string(row, "name"),
-			*report_string(row, "of") ? ", of " : "", report_string(row, "of"));
+	cli_grid_add(grid, "%s %s%s%s", cli_get_string(row, "kind"), cli_get_string(row, "name"),
+		     *cli_get_string(row, "of") ? ", of " : "", cli_get_string(row, "of"));
 }
 
 static void print_baseline(FILE *out, const json_t *document, const json_t *baseline)
 {
-	__u64 omitted = report_number(json_object_get(document, "omitted"), "changes");
+	__u64 omitted = cli_get_number(json_object_get(document, "omitted"), "changes");
 	const json_t *rows = json_object_get(baseline, "changes"), *row;
-	struct report_grid grid = { .columns = "lrrrrrrrl" };
+	struct cli_grid grid = { .columns = "lrrrrrrrl" };
 	size_t i;
 
 	fputs("Baseline: ", out);
 	print_summary(out, baseline);
 	fputc('\n', out);
-	report_print_folded(out, "", report_string(baseline, "verdict"));
+	cli_print_folded(out, "", cli_get_string(baseline, "verdict"));
 	if (!json_array_size(rows))
 		return;
-	report_grid_titles(&grid, "CHANGE|EFFECT|COUNT|WAS|P50|WAS|P99|WAS|WHAT");
+	cli_grid_titles(&grid, "CHANGE|EFFECT|COUNT|WAS|P50|WAS|P99|WAS|WHAT");
 	json_array_foreach(rows, i, row)
 		add_change_row(&grid, row);
 	fputc('\n', out);
-	report_grid_print(&grid, out, 0);
+	cli_grid_print(&grid, out, 0);
 	if (omitted)
-		fprintf(out, "... and %s more; --top 0 shows all\n", report_count(omitted).text);
+		fprintf(out, "... and %s more; --top 0 shows all\n", cli_count(omitted).text);
 }
 
 static void print_notes(FILE *out, const char *heading, const json_t *notes)
@@ -302,7 +302,7 @@ static void print_notes(FILE *out, const char *heading, const json_t *notes)
 	if (json_array_size(notes))
 		fprintf(out, "\n%s\n", heading);
 	json_array_foreach(notes, i, note)
-		report_print_folded(out, "- ", json_string_value(note));
+		cli_print_folded(out, "- ", json_string_value(note));
 }
 
 /* The answer stands first. The details come last, where a terminal leaves them in view. */
@@ -317,8 +317,8 @@ void report_write_text(FILE *out, const json_t *document)
 	request = json_array_get(slowest, 0);
 	if (request) {
 		fputc('\n', out);
-		report_print_folded(out, "", report_string(request, "headline"));
-		report_print_folded(out, "", report_string(request, "verdict"));
+		cli_print_folded(out, "", cli_get_string(request, "headline"));
+		cli_print_folded(out, "", cli_get_string(request, "verdict"));
 	}
 	for (i = 0; i < KTRACE_ARRAY_SIZE(tables); i++)
 		print_table(out, document, &tables[i]);

@@ -7,15 +7,15 @@
 void report_put_latency(json_t *row, struct analysis_latency *latency,
 			const struct report_detail *detail)
 {
-	report_set_number(row, "count", latency->count);
-	report_set_number(row, "total", latency->total);
-	report_set_number(row, "min", latency->min);
-	report_set_number(row, "p50", analysis_latency_percentile(latency, 50));
-	report_set_number(row, "p99", analysis_latency_percentile(latency, 99));
-	report_set_number(row, "max", latency->max);
-	report_set(row, "exact", json_boolean(!latency->octaves));
+	cli_set_number(row, "count", latency->count);
+	cli_set_number(row, "total", latency->total);
+	cli_set_number(row, "min", latency->min);
+	cli_set_number(row, "p50", analysis_latency_percentile(latency, 50));
+	cli_set_number(row, "p99", analysis_latency_percentile(latency, 99));
+	cli_set_number(row, "max", latency->max);
+	cli_set(row, "exact", json_boolean(!latency->octaves));
 	if (detail->has_pictures && latency->count)
-		report_set(row, "histogram", report_histogram_json(latency));
+		cli_set(row, "histogram", report_histogram_json(latency));
 }
 
 size_t report_count_shown(json_t *document, const char *key, size_t count,
@@ -23,7 +23,7 @@ size_t report_count_shown(json_t *document, const char *key, size_t count,
 {
 	if (!detail->rows || count <= detail->rows)
 		return count;
-	report_set_number(json_object_get(document, "omitted"), key, count - detail->rows);
+	cli_set_number(json_object_get(document, "omitted"), key, count - detail->rows);
 	return detail->rows;
 }
 
@@ -34,8 +34,8 @@ json_t *report_value_text(__u32 type, const struct ktrace_read_value *value)
 	struct ktrace_text text = { .data = room, .room = sizeof(room) - 1 };
 
 	if (type == KTRACE_TYPE_STRING && !(value->flags & KTRACE_READ_VALUE_NULL))
-		return report_value_json(type, value);
+		return cli_value_json(type, value);
 	ktrace_format_value(&text, type, &datum);
 	room[text.length] = '\0';
-	return report_text(room);
+	return cli_json_escaped(room);
 }

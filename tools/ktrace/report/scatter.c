@@ -109,7 +109,7 @@ static json_t *point_json(const struct point *point, __u64 origin)
 {
 	return json_pack("[ooooos]", cli_json_count(analysis_elapsed(origin, point->began)),
 			 cli_json_count(point->duration), cli_json_count(point->count),
-			 report_text(point->name->type->name), cli_json_count(point->number),
+			 cli_json_escaped(point->name->type->name), cli_json_count(point->number),
 			 analysis_cause_names[point->cause]);
 }
 
@@ -121,13 +121,12 @@ static json_t *band_json(const struct point *band)
 
 	for (kind = ANALYSIS_CAUSE_UNKNOWN + 1; kind < ANALYSIS_NR_CAUSES; kind++) {
 		if (band->time.causes[kind])
-			report_set_number(causes, analysis_cause_names[kind],
-					  band->time.causes[kind]);
+			cli_set_number(causes, analysis_cause_names[kind], band->time.causes[kind]);
 	}
-	report_set_number(object, "count", band->count);
-	report_set_number(object, "max", band->duration);
-	report_set_number(object, "duration", band->time.duration);
-	report_set(object, "causes", causes);
+	cli_set_number(object, "count", band->count);
+	cli_set_number(object, "max", band->duration);
+	cli_set_number(object, "duration", band->time.duration);
+	cli_set(object, "causes", causes);
 	return object;
 }
 
@@ -153,7 +152,7 @@ static json_t *bands_json(const struct ktrace_array *sorted, __u64 nr_requests)
 	}
 	for (i = 0; i < KTRACE_ARRAY_SIZE(bands); i++) {
 		if (bands[i].count)
-			report_append(list, band_json(&bands[i]));
+			cli_append(list, band_json(&bands[i]));
 	}
 	return list;
 }
@@ -180,9 +179,9 @@ json_t *report_scatter_json(struct report_scatter *scatter, __u64 origin)
 	}
 	analysis_array_sort(&sorted, compare_points);
 	for (i = 0; i < sorted.count; i++)
-		report_append(rows, point_json(sorted.items[i], origin));
-	report_set(object, "points", rows);
-	report_set(object, "bands", bands_json(&sorted, nr_requests));
+		cli_append(rows, point_json(sorted.items[i], origin));
+	cli_set(object, "points", rows);
+	cli_set(object, "bands", bands_json(&sorted, nr_requests));
 	ktrace_array_clear(&sorted, NULL);
 	ktrace_map_clear(&spots, free);
 	return object;

@@ -13,14 +13,14 @@ static json_t *note_json(const struct report_note *note, const struct analysis_r
 {
 	static const char *const kinds[] = { "instant", "print", "counter", "begin", "end",
 					     "flow",	"flow",	 "flow",    "lost" };
-	json_t *object = report_type_json(note->type);
+	json_t *object = cli_type_json(note->type);
 
-	report_set(object, "kind", json_string(kinds[note->type->kind]));
-	report_set_number(object, "ts", note->ts);
-	report_set(object, "offset", offset_json(note->ts, request));
-	report_set_number(object, "tid", note->tid);
-	report_set(object, "comm", report_text(note->comm));
-	report_set(object, "text", report_text(note->text));
+	cli_set(object, "kind", json_string(kinds[note->type->kind]));
+	cli_set_number(object, "ts", note->ts);
+	cli_set(object, "offset", offset_json(note->ts, request));
+	cli_set_number(object, "tid", note->tid);
+	cli_set(object, "comm", cli_json_escaped(note->comm));
+	cli_set(object, "text", cli_json_escaped(note->text));
 	return object;
 }
 
@@ -30,7 +30,7 @@ static json_t *add_notes(json_t *list, const struct report_notes *notes,
 	size_t i;
 
 	for (i = 0; i < report_notes_kept(notes); i++)
-		report_append(list, note_json(report_notes_at(notes, i), request));
+		cli_append(list, note_json(report_notes_at(notes, i), request));
 	return list;
 }
 
@@ -43,7 +43,7 @@ static json_t *label_json(const struct ktrace_read_type *type)
 		[KTRACE_READ_BEGIN] = "the start of ",
 		[KTRACE_READ_END] = "the end of ",
 	};
-	json_t *name = report_text(type->name);
+	json_t *name = cli_json_escaped(type->name);
 	json_t *label = json_sprintf("%s%s", leads[type->kind] ?: "", json_string_value(name));
 
 	json_decref(name);
@@ -55,14 +55,14 @@ static json_t *gap_json(const struct report_gap *gap, const struct analysis_requ
 	const struct report_note *from = report_notes_last(&gap->before);
 	json_t *object = json_object(), *inside = add_notes(json_array(), &gap->early, request);
 
-	report_set_number(object, "duration", gap->duration);
-	report_set(object, "offset", offset_json(from->ts, request));
-	report_set(object, "from", label_json(from->type));
-	report_set(object, "to", label_json(report_notes_at(&gap->after, 0)->type));
-	report_set(object, "before", add_notes(json_array(), &gap->before, request));
-	report_set(object, "inside", add_notes(inside, &gap->late, request));
-	report_set_number(object, "omitted", gap->late.count - report_notes_kept(&gap->late));
-	report_set(object, "after", add_notes(json_array(), &gap->after, request));
+	cli_set_number(object, "duration", gap->duration);
+	cli_set(object, "offset", offset_json(from->ts, request));
+	cli_set(object, "from", label_json(from->type));
+	cli_set(object, "to", label_json(report_notes_at(&gap->after, 0)->type));
+	cli_set(object, "before", add_notes(json_array(), &gap->before, request));
+	cli_set(object, "inside", add_notes(inside, &gap->late, request));
+	cli_set_number(object, "omitted", gap->late.count - report_notes_kept(&gap->late));
+	cli_set(object, "after", add_notes(json_array(), &gap->after, request));
 	return object;
 }
 
@@ -75,7 +75,7 @@ static json_t *edge_json(const struct ktrace_read_type *type,
 	if (request->name->kind < ANALYSIS_FLOW && type->kind == kind &&
 	    type->name_index == request->name->type->name_index)
 		return json_string(is_start ? "begin" : "end");
-	return report_text(type->name);
+	return cli_json_escaped(type->name);
 }
 
 static void name_stage(json_t *object, const struct report_stage *stage,
@@ -84,34 +84,34 @@ static void name_stage(json_t *object, const struct report_stage *stage,
 	json_t *from, *to;
 
 	if (stage->base.name && !stage->is_unattributed) {
-		report_set(object, "name", report_text(stage->base.name));
+		cli_set(object, "name", cli_json_escaped(stage->base.name));
 		return;
 	}
 	if (stage->is_unattributed || stage->is_span) {
-		report_set(object, "name",
-			   report_text(stage->is_unattributed ? "unattributed" :
-								stage->base.to->name));
+		cli_set(object, "name",
+			cli_json_escaped(stage->is_unattributed ? "unattributed" :
+								  stage->base.to->name));
 		return;
 	}
 	from = edge_json(stage->base.from, request, true);
 	to = edge_json(stage->base.to, request, false);
-	report_set(object, "name",
-		   json_sprintf("%s -> %s", json_string_value(from), json_string_value(to)));
-	report_set(object, "from", from);
-	report_set(object, "to", to);
+	cli_set(object, "name",
+		json_sprintf("%s -> %s", json_string_value(from), json_string_value(to)));
+	cli_set(object, "from", from);
+	cli_set(object, "to", to);
 }
 
 static json_t *aside_json(const struct report_aside *aside)
 {
 	json_t *object = json_object();
 
-	report_set(object, "thread", report_thread_json(aside->thread));
-	report_set_number(object, "duration", aside->duration);
+	cli_set(object, "thread", cli_thread_json(aside->thread));
+	cli_set_number(object, "duration", aside->duration);
 	if (aside->to) {
-		report_set(object, "from", report_text(aside->from->name));
-		report_set(object, "to", report_text(aside->to->name));
+		cli_set(object, "from", cli_json_escaped(aside->from->name));
+		cli_set(object, "to", cli_json_escaped(aside->to->name));
 	} else {
-		report_set(object, "span", report_type_json(aside->from));
+		cli_set(object, "span", cli_type_json(aside->from));
 	}
 	return object;
 }
@@ -123,7 +123,7 @@ static json_t *causes_json(const struct analysis_profile *time)
 
 	for (kind = ANALYSIS_CAUSE_UNKNOWN + 1; kind < ANALYSIS_NR_CAUSES; kind++) {
 		if (time->causes[kind])
-			report_set_number(object, analysis_cause_names[kind], time->causes[kind]);
+			cli_set_number(object, analysis_cause_names[kind], time->causes[kind]);
 	}
 	return object;
 }
@@ -135,32 +135,30 @@ static json_t *stage_json(const struct report_stage *stage, const struct report_
 	json_t *object = json_object();
 
 	name_stage(object, stage, request);
-	report_set(object, "offset", offset_json(stage->base.began, request));
-	report_set_number(object, "duration", stage->base.time.duration);
-	report_set(object, "median",
-		   median ? cli_json_count(median->base.time.duration) : json_null());
-	report_set_number(object, "count", stage->count);
-	report_set(object, "thread",
-		   stage->thread ? report_thread_json(stage->thread) :
-				   report_who_json(&stage->base.thread));
-	report_set(object, "cause",
-		   report_cause_json(analysis_find_cause(&stage->base, 1, NULL, 0)));
-	report_set(object, "causes", causes_json(&stage->base.time));
-	report_set(object, "where", json_string(report_stage_where(stage)));
-	report_set_times(object, analysis_state_names, times->states, ANALYSIS_NO_STATE,
-			 stage->base.time.duration);
+	cli_set(object, "offset", offset_json(stage->base.began, request));
+	cli_set_number(object, "duration", stage->base.time.duration);
+	cli_set(object, "median",
+		median ? cli_json_count(median->base.time.duration) : json_null());
+	cli_set_number(object, "count", stage->count);
+	cli_set(object, "thread",
+		stage->thread ? cli_thread_json(stage->thread) : cli_who_json(&stage->base.thread));
+	cli_set(object, "cause", cli_cause_json(analysis_find_cause(&stage->base, 1, NULL, 0)));
+	cli_set(object, "causes", causes_json(&stage->base.time));
+	cli_set(object, "where", json_string(report_stage_where(stage)));
+	cli_set_times(object, analysis_state_names, times->states, ANALYSIS_NO_STATE,
+		      stage->base.time.duration);
 	if (stage->host && stage->host->vcpu) {
 		json_t *vcpu = json_object();
 
-		report_set_times(vcpu, analysis_layer_names, times->layers, ANALYSIS_NO_LAYER,
-				 stage->base.time.duration);
-		report_set(object, "vcpu", vcpu);
+		cli_set_times(vcpu, analysis_layer_names, times->layers, ANALYSIS_NO_LAYER,
+			      stage->base.time.duration);
+		cli_set(object, "vcpu", vcpu);
 	}
 	if (stage->span)
-		report_set(object, "span", report_type_json(stage->span->type));
+		cli_set(object, "span", cli_type_json(stage->span->type));
 	if (report_stage_has_aside(stage))
-		report_set(object, "meanwhile", aside_json(&stage->aside));
-	report_set_number(object, "lost", stage->lost);
+		cli_set(object, "meanwhile", aside_json(&stage->aside));
+	cli_set_number(object, "lost", stage->lost);
 	return object;
 }
 
@@ -230,8 +228,8 @@ static void add_cause(json_t *object, const struct analysis_name *name,
 		analysis_profile_add(&median, &usual->items[i].base.time);
 	cause = analysis_find_cause(bases, stages->count, name->latency.count > 1 ? &median : NULL,
 				    name->least_excess);
-	report_set(object, "cause", report_cause_json(cause));
-	report_set(object, "ordinary", json_boolean(cause.is_ordinary));
+	cli_set(object, "cause", cli_cause_json(cause));
+	cli_set(object, "ordinary", json_boolean(cause.is_ordinary));
 	free(bases);
 }
 
@@ -248,13 +246,13 @@ static void add_stages(json_t *object, const struct report_slowest_pass *pass,
 	add_cause(object, request->name, &stages, &usual);
 	mark_culprit(&stages, &usual, request->duration > median->duration);
 	report_stages_trim(&stages, MAX_SHOWN_STAGES);
-	report_set(object, "stages", list);
+	cli_set(object, "stages", list);
 	for (i = 0; i < stages.count; i++) {
 		const struct report_stage *stage = &stages.items[i];
 
-		report_append(list, stage_json(stage, report_stages_find(&usual, stage), request));
+		cli_append(list, stage_json(stage, report_stages_find(&usual, stage), request));
 		if (stage->is_culprit)
-			report_set_number(object, "culprit", i);
+			cli_set_number(object, "culprit", i);
 	}
 	report_stages_clear(&stages);
 	report_stages_clear(&usual);
@@ -289,25 +287,25 @@ static json_t *request_json(const struct report_slowest_pass *pass,
 	json_t *object = report_name_json(request->name, &pass->moment.totals->config);
 	struct report_note first = follower ? follower->first : first_note(request);
 
-	report_set(object, "kind", json_string(report_kind_name(request->name)));
-	report_set(object, "instance", report_text(request->instance));
-	report_set(object, "args",
-		   follower ? json_incref(follower->args) : report_args_json(request->args));
-	report_set_number(object, "number", request->number);
-	report_set_number(object, "rank", rank_of(pass->slowest, request));
-	report_set(object, "found", json_boolean(!follower));
-	report_set_number(object, "of", request->name->begun);
-	report_set_number(object, "ts", request->began);
-	report_set_number(object, "total", request->duration);
-	report_set_number(object, "median", median->duration);
-	report_set_number(object, "median_number", median->number);
-	report_set_number(object, "lost", follower ? follower->lost : 0);
-	report_set(object, "first", note_json(&first, request));
+	cli_set(object, "kind", json_string(report_kind_name(request->name)));
+	cli_set(object, "instance", cli_json_escaped(request->instance));
+	cli_set(object, "args",
+		follower ? json_incref(follower->args) : cli_args_json(request->args));
+	cli_set_number(object, "number", request->number);
+	cli_set_number(object, "rank", rank_of(pass->slowest, request));
+	cli_set(object, "found", json_boolean(!follower));
+	cli_set_number(object, "of", request->name->begun);
+	cli_set_number(object, "ts", request->began);
+	cli_set_number(object, "total", request->duration);
+	cli_set_number(object, "median", median->duration);
+	cli_set_number(object, "median_number", median->number);
+	cli_set_number(object, "lost", follower ? follower->lost : 0);
+	cli_set(object, "first", note_json(&first, request));
 	add_stages(object, pass, request, median);
 	if (follower && follower->gaps.largest.before.count)
-		report_set(object, "gap", gap_json(&follower->gaps.largest, request));
-	report_set(object, "headline", report_headline(object, !follower));
-	report_set(object, "verdict", report_verdict(object, !follower));
+		cli_set(object, "gap", gap_json(&follower->gaps.largest, request));
+	cli_set(object, "headline", report_headline(object, !follower));
+	cli_set(object, "verdict", report_verdict(object, !follower));
 	return object;
 }
 
@@ -321,8 +319,8 @@ json_t *report_slowest_json(const struct report_slowest_pass *pass)
 		json_t *request = request_json(pass, slowest->items[i]);
 
 		if (i < pass->nr_timelines)
-			report_set(request, "timeline", report_timeline_json(&pass->timelines[i]));
-		report_append(list, request);
+			cli_set(request, "timeline", report_timeline_json(&pass->timelines[i]));
+		cli_append(list, request);
 	}
 	return list;
 }

@@ -11,16 +11,16 @@ const char *report_kind_name(const struct analysis_name *name)
 
 json_t *report_name_json(const struct analysis_name *name, const struct analysis_config *question)
 {
-	json_t *object = report_type_json(name->type);
+	json_t *object = cli_type_json(name->type);
 
 	if (name->type->source == KTRACE_READ_GUEST)
-		report_set(object, "in_guest", json_true());
+		cli_set(object, "in_guest", json_true());
 	if (name->kind == ANALYSIS_FOUND)
-		report_set(object, "kind", json_string(name->found_kind));
+		cli_set(object, "kind", json_string(name->found_kind));
 	if (name->instance)
-		report_set_instance(object, name->instance);
+		cli_set_instance(object, name->instance);
 	if (name->kind == ANALYSIS_PAIR)
-		report_set(object, "to", report_text(question->pairing.to));
+		cli_set(object, "to", cli_json_escaped(question->pairing.to));
 	return object;
 }
 
@@ -114,7 +114,7 @@ static json_t *add_table(json_t *document, const char *key, struct ktrace_array 
 	json_t *table = json_array();
 	size_t count = rows->count;
 
-	report_set(document, key, table);
+	cli_set(document, key, table);
 	if (!detail->rows || count <= detail->rows)
 		return table;
 	if (detail->has_pictures)
@@ -122,7 +122,7 @@ static json_t *add_table(json_t *document, const char *key, struct ktrace_array 
 	else
 		rows->count = detail->rows;
 	if (rows->count < count)
-		report_set_number(json_object_get(document, "omitted"), key, count - rows->count);
+		cli_set_number(json_object_get(document, "omitted"), key, count - rows->count);
 	return table;
 }
 
@@ -153,10 +153,10 @@ static void add_names(json_t *document, const char *key, struct analysis *totals
 		json_t *row = report_name_json(name, &totals->config);
 
 		report_put_latency(row, &name->latency, detail);
-		report_set_number(row, "total", name->total);
-		report_set_number(row, "self", name->self);
-		report_set_number(row, "unfinished", analysis_name_unfinished(name));
-		report_append(table, row);
+		cli_set_number(row, "total", name->total);
+		cli_set_number(row, "self", name->self);
+		cli_set_number(row, "unfinished", analysis_name_unfinished(name));
+		cli_append(table, row);
 	}
 	ktrace_array_clear(&names, NULL);
 }
@@ -176,18 +176,18 @@ static void add_vcpus(json_t *document, struct analysis_threads *threads)
 	json_t *table = json_array();
 	size_t i;
 
-	report_set(document, "vcpus", table);
+	cli_set(document, "vcpus", table);
 	analysis_array_sort(vcpus, compare_vcpus);
 	for (i = 0; i < vcpus->count; i++) {
 		const struct analysis_thread *thread = vcpus->items[i];
 		__u64 total = analysis_elapsed(thread->vcpu->first, thread->since);
-		json_t *row = report_thread_json(thread);
+		json_t *row = cli_thread_json(thread);
 
-		report_set_instance(row, analysis_threads_instance(threads, thread));
-		report_set_number(row, "total", total);
-		report_set_times(row, analysis_layer_names, thread->times.layers, ANALYSIS_NO_LAYER,
-				 total);
-		report_append(table, row);
+		cli_set_instance(row, analysis_threads_instance(threads, thread));
+		cli_set_number(row, "total", total);
+		cli_set_times(row, analysis_layer_names, thread->times.layers, ANALYSIS_NO_LAYER,
+			      total);
+		cli_append(table, row);
 	}
 }
 
@@ -197,11 +197,11 @@ static json_t *servers_json(const struct analysis_exit_row *row)
 	size_t i;
 
 	for (i = 0; i < ANALYSIS_SERVERS && row->servers[i].name; i++) {
-		json_t *server = report_type_json(row->servers[i].name->type);
+		json_t *server = cli_type_json(row->servers[i].name->type);
 
-		report_set_number(server, "count", row->servers[i].count);
-		report_set_number(server, "total", row->servers[i].total);
-		report_append(servers, server);
+		cli_set_number(server, "count", row->servers[i].count);
+		cli_set_number(server, "total", row->servers[i].total);
+		cli_append(servers, server);
 	}
 	return servers;
 }
@@ -220,14 +220,14 @@ static json_t *exit_json(struct analysis_exit_row *row, bool is_access,
 {
 	json_t *object = json_object();
 
-	report_set(object, is_access ? "space" : "reason", report_text(row->reason));
+	cli_set(object, is_access ? "space" : "reason", cli_json_escaped(row->reason));
 	if (is_access) {
-		report_set_number(object, "address", row->address);
-		report_set(object, "direction", json_string(row->is_write ? "write" : "read"));
+		cli_set_number(object, "address", row->address);
+		cli_set(object, "direction", json_string(row->is_write ? "write" : "read"));
 	}
 	report_put_latency(object, &row->latency, detail);
-	report_set_number(object, "to_vmm", row->to_vmm);
-	report_set(object, "served_by", servers_json(row));
+	cli_set_number(object, "to_vmm", row->to_vmm);
+	cli_set(object, "served_by", servers_json(row));
 	return object;
 }
 
@@ -248,18 +248,18 @@ static void add_exits(json_t *document, const struct ktrace_map *all, bool are_a
 	table = add_table(document, are_accesses ? "accesses" : "exits", &rows, exit_figure,
 			  detail);
 	for (i = 0; i < rows.count; i++)
-		report_append(table, exit_json(rows.items[i], are_accesses, detail));
+		cli_append(table, exit_json(rows.items[i], are_accesses, detail));
 	ktrace_array_clear(&rows, NULL);
 }
 
 void report_add_tables(json_t *document, struct analysis *totals,
 		       const struct report_detail *detail)
 {
-	report_set_number(document, "events", totals->ordinal - totals->nr_losses);
-	report_set_number(document, "lost", totals->lost);
-	report_set_number(document, "begin", totals->first);
-	report_set_number(document, "duration", analysis_elapsed(totals->first, totals->last));
-	report_set(document, "omitted", json_object());
+	cli_set_number(document, "events", totals->ordinal - totals->nr_losses);
+	cli_set_number(document, "lost", totals->lost);
+	cli_set_number(document, "begin", totals->first);
+	cli_set_number(document, "duration", analysis_elapsed(totals->first, totals->last));
+	cli_set(document, "omitted", json_object());
 	add_names(document, "requests", totals, ANALYSIS_FOUND, detail);
 	add_names(document, "pairs", totals, ANALYSIS_PAIR, detail);
 	add_names(document, "flows", totals, ANALYSIS_FLOW, detail);
@@ -269,5 +269,5 @@ void report_add_tables(json_t *document, struct analysis *totals,
 	add_exits(document, &totals->exits.reasons, false, detail);
 	add_exits(document, &totals->exits.accesses, true, detail);
 	if (detail->has_pictures)
-		report_set(document, "flame", report_flame_json(&totals->stacks));
+		cli_set(document, "flame", report_flame_json(&totals->stacks));
 }

@@ -329,30 +329,31 @@ static void put_slice(const struct report_timeline *timeline, json_t *track,
 	static const char *const lists[] = { "states", "layers", "spans" };
 	const char *label = slice->type ? slice->type->name : slice->label;
 
-	report_append(json_object_get(track, lists[slice->kind]),
-		      json_pack("[oooo]", offset_json(timeline, slice->from),
-				offset_json(timeline, slice->until), report_text(label),
-				report_text(slice->type ? slice->type->category : slice->reason)));
+	cli_append(json_object_get(track, lists[slice->kind]),
+		   json_pack("[oooo]", offset_json(timeline, slice->from),
+			     offset_json(timeline, slice->until), cli_json_escaped(label),
+			     cli_json_escaped(slice->type ? slice->type->category :
+							    slice->reason)));
 }
 
 static json_t *track_json(const struct report_timeline *timeline,
 			  const struct analysis_thread *thread)
 {
-	json_t *track = report_thread_json(thread);
+	json_t *track = cli_thread_json(thread);
 
-	report_set(track, "own", json_boolean(is_own(timeline->request, thread)));
-	report_set(track, "states", json_array());
-	report_set(track, "layers", json_array());
-	report_set(track, "spans", json_array());
-	report_set(track, "events", json_array());
+	cli_set(track, "own", json_boolean(is_own(timeline->request, thread)));
+	cli_set(track, "states", json_array());
+	cli_set(track, "layers", json_array());
+	cli_set(track, "spans", json_array());
+	cli_set(track, "events", json_array());
 	return track;
 }
 
 static json_t *note_json(const struct report_timeline *timeline, const struct report_note *note,
 			 bool is_own)
 {
-	return json_pack("[ooob]", offset_json(timeline, note->ts), report_text(note->type->name),
-			 report_text(note->text), is_own);
+	return json_pack("[ooob]", offset_json(timeline, note->ts),
+			 cli_json_escaped(note->type->name), cli_json_escaped(note->text), is_own);
 }
 
 static void put_notes(const struct report_timeline *timeline, json_t *tracks,
@@ -363,9 +364,9 @@ static void put_notes(const struct report_timeline *timeline, json_t *tracks,
 
 	for (i = 0; i < buffer->length / sizeof(*notes); i++) {
 		if (notes[i].track >= 0)
-			report_append(json_object_get(json_array_get(tracks, notes[i].track),
-						      "events"),
-				      note_json(timeline, &notes[i].note, are_own));
+			cli_append(json_object_get(json_array_get(tracks, notes[i].track),
+						   "events"),
+				   note_json(timeline, &notes[i].note, are_own));
 	}
 }
 
@@ -376,7 +377,7 @@ static json_t *edges_json(const struct report_timeline *timeline)
 	size_t i;
 
 	for (i = 0; i < timeline->edges.length / sizeof(*notes); i++)
-		report_append(list, note_json(timeline, &notes[i].note, true));
+		cli_append(list, note_json(timeline, &notes[i].note, true));
 	return list;
 }
 
@@ -387,9 +388,9 @@ static json_t *losses_json(const struct report_timeline *timeline)
 	size_t i;
 
 	for (i = 0; i < timeline->losses.length / sizeof(*losses); i++)
-		report_append(list, json_pack("[ooo]", offset_json(timeline, losses[i].ts),
-					      cli_json_count(losses[i].count),
-					      report_text(losses[i].who)));
+		cli_append(list, json_pack("[ooo]", offset_json(timeline, losses[i].ts),
+					   cli_json_count(losses[i].count),
+					   cli_json_escaped(losses[i].who)));
 	return list;
 }
 
@@ -400,20 +401,20 @@ json_t *report_timeline_json(const struct report_timeline *timeline)
 	size_t i;
 
 	for (i = 0; i < timeline->threads.count; i++)
-		report_append(tracks, track_json(timeline, timeline->threads.items[i]));
+		cli_append(tracks, track_json(timeline, timeline->threads.items[i]));
 	for (i = 0; i < count_slices(timeline); i++)
 		put_slice(timeline, json_array_get(tracks, slices[i].track), &slices[i]);
 	put_notes(timeline, tracks, &timeline->others.kept, false);
 	put_notes(timeline, tracks, &timeline->own.kept, true);
 	put_notes(timeline, tracks, &timeline->edges, true);
-	report_set(object, "from", offset_json(timeline, timeline->from));
-	report_set(object, "until", offset_json(timeline, timeline->until));
-	report_set(object, "tracks", tracks);
-	report_set(object, "edges", edges_json(timeline));
-	report_set(object, "losses", losses_json(timeline));
-	report_set_number(object, "omitted_slices", timeline->nr_omitted);
-	report_set_number(object, "omitted_own", timeline->own.nr_omitted);
-	report_set_number(object, "omitted_events", timeline->others.nr_omitted);
+	cli_set(object, "from", offset_json(timeline, timeline->from));
+	cli_set(object, "until", offset_json(timeline, timeline->until));
+	cli_set(object, "tracks", tracks);
+	cli_set(object, "edges", edges_json(timeline));
+	cli_set(object, "losses", losses_json(timeline));
+	cli_set_number(object, "omitted_slices", timeline->nr_omitted);
+	cli_set_number(object, "omitted_own", timeline->own.nr_omitted);
+	cli_set_number(object, "omitted_events", timeline->others.nr_omitted);
 	return object;
 }
 

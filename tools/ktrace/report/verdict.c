@@ -29,22 +29,22 @@ static json_t *end_sentence(struct sentence *sentence)
 
 /* A request's time and its cause's, in words. */
 struct close_times {
-	struct report_word total;
-	struct report_word part;
+	struct cli_word total;
+	struct cli_word part;
 };
 
 /* Where the two would read alike and are not, the part gets more digits. */
 static struct close_times tell_apart(const json_t *request)
 {
-	__u64 total = report_number(request, "total");
-	__u64 part = report_number(json_object_get(request, "cause"), "duration");
-	struct close_times times = { report_duration(total), report_duration(part) };
+	__u64 total = cli_get_number(request, "total");
+	__u64 part = cli_get_number(json_object_get(request, "cause"), "duration");
+	struct close_times times = { cli_duration(total), cli_duration(part) };
 	struct close_times finer = times;
 	int more = 0;
 
 	while (more < MAX_MORE_DIGITS && !strcmp(finer.total.text, finer.part.text)) {
-		finer.total = report_fine_duration(total, ++more);
-		finer.part = report_fine_duration(part, more);
+		finer.total = cli_fine_duration(total, ++more);
+		finer.part = cli_fine_duration(part, more);
 	}
 	if (!more || !strcmp(finer.total.text, finer.part.text))
 		return times;
@@ -56,47 +56,47 @@ static struct close_times tell_apart(const json_t *request)
 
 static void print_name(FILE *out, const json_t *named)
 {
-	fprintf(out, "%s:%s", report_string(named, "category"), report_string(named, "name"));
+	fprintf(out, "%s:%s", cli_get_string(named, "category"), cli_get_string(named, "name"));
 }
 
 static void print_thread(FILE *out, const json_t *thread)
 {
-	const char *comm = report_string(thread, "comm");
+	const char *comm = cli_get_string(thread, "comm");
 
-	fprintf(out, *comm ? "%s (%llu)" : "%s%llu", comm, report_number(thread, "tid"));
-	if (*report_string(thread, "instance"))
-		fprintf(out, " of vm \"%s\"", report_string(thread, "instance"));
+	fprintf(out, *comm ? "%s (%llu)" : "%s%llu", comm, cli_get_number(thread, "tid"));
+	if (*cli_get_string(thread, "instance"))
+		fprintf(out, " of vm \"%s\"", cli_get_string(thread, "instance"));
 }
 
 static void print_place(FILE *out, const json_t *args)
 {
 	if (json_object_get(args, "sector"))
-		fprintf(out, ": sector %llu", report_number(args, "sector"));
+		fprintf(out, ": sector %llu", cli_get_number(args, "sector"));
 	if (json_object_get(args, "guest_pid"))
-		fprintf(out, ", for the guest's %s (%llu)", report_string(args, "guest_comm"),
-			report_number(args, "guest_pid"));
+		fprintf(out, ", for the guest's %s (%llu)", cli_get_string(args, "guest_comm"),
+			cli_get_number(args, "guest_pid"));
 }
 
 static json_t *disk_headline(const json_t *request)
 {
-	__u64 total = report_number(request, "total"), median = report_number(request, "median");
-	__u64 count = report_number(request, "of"), rank = report_number(request, "rank");
-	const char *name = report_string(request, "name");
+	__u64 total = cli_get_number(request, "total"), median = cli_get_number(request, "median");
+	__u64 count = cli_get_number(request, "of"), rank = cli_get_number(request, "rank");
+	const char *name = cli_get_string(request, "name");
 	struct sentence sentence;
 	FILE *out = begin_sentence(&sentence);
 
-	fprintf(out, "Of %s %s%s%s", report_count(count).text,
+	fprintf(out, "Of %s %s%s%s", cli_count(count).text,
 		strcmp(name, "round") ? name : "doorbell round",
-		!strcmp(name, "flush") && count != 1 ? "e" : "", report_plural(count));
-	if (*report_string(request, "instance"))
-		fprintf(out, " of vm \"%s\"", report_string(request, "instance"));
+		!strcmp(name, "flush") && count != 1 ? "e" : "", cli_plural(count));
+	if (*cli_get_string(request, "instance"))
+		fprintf(out, " of vm \"%s\"", cli_get_string(request, "instance"));
 	fputs(", the ", out);
 	if (rank > 1)
-		fprintf(out, "%s ", report_ordinal(rank).text);
+		fprintf(out, "%s ", cli_ordinal(rank).text);
 	fprintf(out, "slowest took %s", tell_apart(request).total.text);
 	if (median && total / median >= 10)
 		fprintf(out, ", %s times the median",
-			report_count((total + median / 2) / median).text);
+			cli_count((total + median / 2) / median).text);
 	else if (median && count > 1)
 		fprintf(out, ", %.1f times the median", (double)total / (double)median);
 	print_place(out, json_object_get(request, "args"));
@@ -106,28 +106,26 @@ static json_t *disk_headline(const json_t *request)
 
 static json_t *marked_headline(const json_t *request)
 {
-	__u64 total = report_number(request, "total"), median = report_number(request, "median");
+	__u64 total = cli_get_number(request, "total"), median = cli_get_number(request, "median");
 	double ratio = median ? (double)total / (double)median : 0;
 	struct sentence sentence;
 	FILE *out = begin_sentence(&sentence);
 
-	fprintf(out, "The %s ", report_ordinal(report_number(request, "number")).text);
+	fprintf(out, "The %s ", cli_ordinal(cli_get_number(request, "number")).text);
 	print_name(out, request);
-	fprintf(out, " of %s", report_count(report_number(request, "of")).text);
-	if (*report_string(request, "instance"))
-		fprintf(out, ", in vm \"%s\",", report_string(request, "instance"));
-	fprintf(out, " took %s µs", report_micros(total).text);
-	if (report_number(request, "number") == report_number(request, "median_number"))
+	fprintf(out, " of %s", cli_count(cli_get_number(request, "of")).text);
+	if (*cli_get_string(request, "instance"))
+		fprintf(out, ", in vm \"%s\",", cli_get_string(request, "instance"));
+	fprintf(out, " took %s µs", cli_micros(total).text);
+	if (cli_get_number(request, "number") == cli_get_number(request, "median_number"))
 		fputs(", which is the median.", out);
 	else if (median && ratio >= 9.95)
 		fprintf(out, ", %s times the median of %s µs.",
-			report_count((total + median / 2) / median).text,
-			report_micros(median).text);
+			cli_count((total + median / 2) / median).text, cli_micros(median).text);
 	else if (ratio >= 1.05)
-		fprintf(out, ", %.1f times the median of %s µs.", ratio,
-			report_micros(median).text);
+		fprintf(out, ", %.1f times the median of %s µs.", ratio, cli_micros(median).text);
 	else
-		fprintf(out, "; the median is %s µs.", report_micros(median).text);
+		fprintf(out, "; the median is %s µs.", cli_micros(median).text);
 	return end_sentence(&sentence);
 }
 
@@ -147,11 +145,11 @@ static const char *describe(const json_t *stage)
 		{ "halted", "halted" },
 		{ "preempted", "waiting for a CPU" },
 	};
-	const char *where = report_string(stage, "where");
+	const char *where = cli_get_string(stage, "where");
 	size_t i;
 
 	if (!strcmp(where, "vmm"))
-		return 2 * report_number(stage, "sleeping") > report_number(stage, "duration") ?
+		return 2 * cli_get_number(stage, "sleeping") > cli_get_number(stage, "duration") ?
 			       "asleep in the VMM" :
 			       "in the VMM";
 	for (i = 0; i < KTRACE_ARRAY_SIZE(phrases); i++) {
@@ -163,23 +161,21 @@ static const char *describe(const json_t *stage)
 
 static void print_stage(FILE *out, const json_t *stage, __u64 total)
 {
-	__u64 duration = report_number(stage, "duration"), count = report_number(stage, "count");
-	const char *name = report_string(stage, "name");
+	__u64 duration = cli_get_number(stage, "duration"), count = cli_get_number(stage, "count");
+	const char *name = cli_get_string(stage, "name");
 
-	fprintf(out, "%s µs (%s) ", report_micros(duration).text,
-		report_percent(duration, total).text);
+	fprintf(out, "%s µs (%s) ", cli_micros(duration).text, cli_percent(duration, total).text);
 	if (json_object_get(stage, "from"))
-		fprintf(out, "passed between %s and %s", report_string(stage, "from"),
-			report_string(stage, "to"));
+		fprintf(out, "passed between %s and %s", cli_get_string(stage, "from"),
+			cli_get_string(stage, "to"));
 	else if (!strcmp(name, "unattributed"))
 		fputs("passed in more steps than could be kept", out);
 	else
 		fprintf(out, "passed in %s", name);
 	if (count > 1)
-		fprintf(out, ", in %s pieces", report_count(count).text);
+		fprintf(out, ", in %s pieces", cli_count(count).text);
 	if (json_is_integer(json_object_get(stage, "median")))
-		fprintf(out, " (median: %s µs).",
-			report_micros(report_number(stage, "median")).text);
+		fprintf(out, " (median: %s µs).", cli_micros(cli_get_number(stage, "median")).text);
 	else
 		fputs(", a stage that the median request lacks.", out);
 }
@@ -187,12 +183,12 @@ static void print_stage(FILE *out, const json_t *stage, __u64 total)
 static void print_doing(FILE *out, const json_t *stage)
 {
 	const json_t *span = json_object_get(stage, "span");
-	const char *doing = describe(stage), *where = report_string(stage, "where");
-	__u64 duration = report_number(stage, "duration");
-	__u64 part = report_number(json_object_get(stage, "vcpu"), where) ?:
-			     report_number(stage, where);
+	const char *doing = describe(stage), *where = cli_get_string(stage, "where");
+	__u64 duration = cli_get_number(stage, "duration");
+	__u64 part = cli_get_number(json_object_get(stage, "vcpu"), where) ?:
+			     cli_get_number(stage, where);
 
-	if (!report_number(json_object_get(stage, "thread"), "tid")) {
+	if (!cli_get_number(json_object_get(stage, "thread"), "tid")) {
 		fputs(" The trace does not say which thread it waited for.", out);
 		return;
 	}
@@ -200,7 +196,7 @@ static void print_doing(FILE *out, const json_t *stage)
 	print_thread(out, json_object_get(stage, "thread"));
 	if (doing && 2 * part <= duration)
 		fprintf(out, " was %s for the largest share, %s%s", doing,
-			report_percent(part, duration).text, span ? ", and" : "");
+			cli_percent(part, duration).text, span ? ", and" : "");
 	else if (doing)
 		fprintf(out, " was mostly %s%s", doing, span ? "," : "");
 	else
@@ -216,13 +212,13 @@ static void print_aside(FILE *out, const json_t *aside)
 {
 	fputs(" Meanwhile thread ", out);
 	print_thread(out, json_object_get(aside, "thread"));
-	fprintf(out, " spent %s µs ", report_micros(report_number(aside, "duration")).text);
+	fprintf(out, " spent %s µs ", cli_micros(cli_get_number(aside, "duration")).text);
 	if (json_object_get(aside, "span")) {
 		fputs("in ", out);
 		print_name(out, json_object_get(aside, "span"));
 	} else {
-		fprintf(out, "between %s and %s", report_string(aside, "from"),
-			report_string(aside, "to"));
+		fprintf(out, "between %s and %s", cli_get_string(aside, "from"),
+			cli_get_string(aside, "to"));
 	}
 	fputc('.', out);
 }
@@ -247,7 +243,7 @@ static void print_cause(FILE *out, const json_t *request)
 	const json_t *thread = json_object_get(cause, "thread");
 	size_t kind = ANALYSIS_NR_CAUSES - 1;
 
-	while (kind && strcmp(analysis_cause_names[kind], report_string(cause, "kind")))
+	while (kind && strcmp(analysis_cause_names[kind], cli_get_string(cause, "kind")))
 		kind--;
 	fprintf(out, "%s of it were %s", tell_apart(request).part.text, phrases[kind][0]);
 	if (thread) {
@@ -257,7 +253,7 @@ static void print_cause(FILE *out, const json_t *request)
 	}
 	fputs(phrases[kind][1], out);
 	if (json_object_get(cause, "device"))
-		fprintf(out, " %s", report_string(cause, "device"));
+		fprintf(out, " %s", cli_get_string(cause, "device"));
 	if (json_object_get(cause, "holder")) {
 		fputs("; ", out);
 		print_thread(out, json_object_get(cause, "holder"));
@@ -271,12 +267,12 @@ static void print_blame(FILE *out, const json_t *request, const json_t *stage)
 {
 	const json_t *cause = json_object_get(request, "cause");
 	const json_t *aside = json_object_get(stage, "meanwhile");
-	const char *kind = report_string(cause, "kind");
+	const char *kind = cli_get_string(cause, "kind");
 
 	if (aside && json_object_get(stage, "vcpu") && !describe(stage))
 		fputs(" It is unattributed: the vCPU may only have been waiting.", out);
 	else if (describe(stage) &&
-		 !strcmp(report_string(json_object_get(stage, "cause"), "kind"), "unknown"))
+		 !strcmp(cli_get_string(json_object_get(stage, "cause"), "kind"), "unknown"))
 		fputs(" The cause is unknown: its thread's state says nothing about this request. More steps with its ID would tell.",
 		      out);
 	else
@@ -292,15 +288,15 @@ static void print_blame(FILE *out, const json_t *request, const json_t *stage)
 /* What would tell more about a disk request next time. */
 static void print_advice(FILE *out, const json_t *request, const json_t *stage)
 {
-	const char *kind = report_string(request, "kind");
+	const char *kind = cli_get_string(request, "kind");
 
 	if (!strcmp(kind, "doorbell"))
 		fputs(" A round runs from a doorbell to its queue's next interrupt: it is one request only while one is in flight.",
 		      out);
-	if (strcmp(report_string(json_object_get(request, "cause"), "kind"), "unknown"))
+	if (strcmp(cli_get_string(json_object_get(request, "cause"), "kind"), "unknown"))
 		return;
-	fprintf(out, " It was between %s and %s.", report_string(stage, "from"),
-		report_string(stage, "to"));
+	fprintf(out, " It was between %s and %s.", cli_get_string(stage, "from"),
+		cli_get_string(stage, "to"));
 	if (!strcmp(kind, "doorbell") || !strcmp(kind, "guest-block"))
 		fputs(" The trace has no events from inside the VMM; 'ktrace record --vmm PID' adds QEMU's.",
 		      out);
@@ -312,14 +308,14 @@ static void print_advice(FILE *out, const json_t *request, const json_t *stage)
 json_t *report_verdict(const json_t *request, bool is_found)
 {
 	const json_t *stage = json_array_get(json_object_get(request, "stages"),
-					     report_number(request, "culprit"));
+					     cli_get_number(request, "culprit"));
 	bool is_ordinary = json_is_true(json_object_get(request, "ordinary"));
-	__u64 lost = report_number(request, "lost");
+	__u64 lost = cli_get_number(request, "lost");
 	struct sentence sentence;
 	FILE *out = begin_sentence(&sentence);
 
 	if (!is_found)
-		print_stage(out, stage, report_number(request, "total"));
+		print_stage(out, stage, cli_get_number(request, "total"));
 	if (is_ordinary && is_found)
 		fputs("A host's scheduler may delay any request by so much, so nothing is to blame. The stages show where its time went.",
 		      out);
@@ -331,12 +327,12 @@ json_t *report_verdict(const json_t *request, bool is_found)
 		print_blame(out, request, stage);
 	if (is_found && !is_ordinary)
 		print_advice(out, request, stage);
-	else if (!strcmp(report_string(request, "kind"), "doorbell"))
+	else if (!strcmp(cli_get_string(request, "kind"), "doorbell"))
 		fputs(" But with several requests in flight, one slow one does not show in the rounds; 'ktrace record --vmm PID' follows each of QEMU's.",
 		      out);
 	if (lost)
 		fprintf(out,
 			" Beware: %s record%s went missing during it, so it may lack steps or be two requests.",
-			report_count(lost).text, report_plural(lost));
+			cli_count(lost).text, cli_plural(lost));
 	return end_sentence(&sentence);
 }

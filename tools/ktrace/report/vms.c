@@ -280,15 +280,15 @@ static json_t *vm_json(struct vm *vm, const struct report_detail *detail)
 {
 	json_t *row = cli_need(json_object()), *times = cli_need(json_object());
 
-	report_set(row, "instance", report_text(vm->name));
-	report_set_number(row, "events", vm->events);
-	report_set_number(row, "lost", vm->lost);
+	cli_set(row, "instance", cli_json_escaped(vm->name));
+	cli_set_number(row, "events", vm->events);
+	cli_set_number(row, "lost", vm->lost);
 	report_put_latency(row, &vm->requests, detail);
-	report_set_number(row, "vcpus", vm->nr_vcpus);
-	report_set_number(row, "exits", vm->exits);
-	report_set_number(times, "total", vm->vcpu_time);
-	report_set_times(times, analysis_layer_names, vm->layers, ANALYSIS_NO_LAYER, vm->vcpu_time);
-	report_set(row, "vcpu_time", times);
+	cli_set_number(row, "vcpus", vm->nr_vcpus);
+	cli_set_number(row, "exits", vm->exits);
+	cli_set_number(times, "total", vm->vcpu_time);
+	cli_set_times(times, analysis_layer_names, vm->layers, ANALYSIS_NO_LAYER, vm->vcpu_time);
+	cli_set(row, "vcpu_time", times);
 	return row;
 }
 
@@ -306,8 +306,8 @@ static void name_vcpus(json_t *document, const struct report_vms *vms)
 
 	json_array_foreach(json_object_get(document, "vcpus"), i, row) {
 		if (!json_object_get(row, "instance"))
-			report_set_instance(row,
-					    report_vms_name(vms, NULL, report_number(row, "pid")));
+			cli_set_instance(row,
+					 report_vms_name(vms, NULL, cli_get_number(row, "pid")));
 	}
 }
 
@@ -328,8 +328,8 @@ void report_add_vms(json_t *document, struct report_vms *vms, const struct repor
 	}
 	analysis_array_sort(&sorted, compare_vms);
 	for (i = 0; i < sorted.count; i++)
-		report_append(table, vm_json(sorted.items[i], detail));
-	report_set(document, "instances", table);
+		cli_append(table, vm_json(sorted.items[i], detail));
+	cli_set(document, "instances", table);
 	name_vcpus(document, vms);
 	ktrace_array_clear(&sorted, NULL);
 }

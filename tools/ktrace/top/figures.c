@@ -226,7 +226,7 @@ json_t *top_figures_take(struct top_figures *figures, __u64 began, __u64 ended)
 
 		if ((vm->nr_processes || vm->events) &&
 		    (!figures->instance || !strcmp(figures->instance, vm->instance)))
-			report_append(rows, top_vm_json(vm));
+			cli_append(rows, top_vm_json(vm));
 		top_vm_reset(vm);
 		if (vm->nr_processes)
 			figures->vms.items[kept++] = vm;
@@ -234,10 +234,10 @@ json_t *top_figures_take(struct top_figures *figures, __u64 began, __u64 ended)
 			top_vm_free(vm);
 	}
 	figures->vms.count = kept;
-	report_set_number(frame, "ts", began);
-	report_set_number(frame, "duration", ended - began);
-	report_set_number(frame, "lost", figures->unowned_lost);
-	report_set(frame, "vms", rows);
+	cli_set_number(frame, "ts", began);
+	cli_set_number(frame, "duration", ended - began);
+	cli_set_number(frame, "lost", figures->unowned_lost);
+	cli_set(frame, "vms", rows);
 	figures->unowned_lost = 0;
 	return frame;
 }

@@ -108,7 +108,7 @@ static double figure_of(const json_t *row, const struct column *column)
 	if (column->unit != SHARE)
 		return json_number_value(value);
 	return 100 * json_number_value(value) /
-	       (double)report_number(json_object_get(row, "vcpu_time"), "total");
+	       (double)cli_get_number(json_object_get(row, "vcpu_time"), "total");
 }
 
 static int compare_vms(const void *left, const void *right, void *context)
@@ -120,7 +120,7 @@ static int compare_vms(const void *left, const void *right, void *context)
 	int result = (first < second) - (first > second);
 
 	if (!result)
-		result = strverscmp(report_string(a, "instance"), report_string(b, "instance"));
+		result = strverscmp(cli_get_string(a, "instance"), cli_get_string(b, "instance"));
 	return order->is_reversed ? -result : result;
 }
 
@@ -134,8 +134,8 @@ void top_sort(json_t *frame, struct top_order order)
 		vms[i] = json_array_get(rows, i);
 	qsort_r(vms, count, sizeof(*vms), compare_vms, &order);
 	for (i = 0; i < count; i++)
-		report_append(sorted, json_incref(vms[i]));
-	report_set(frame, "vms", sorted);
+		cli_append(sorted, json_incref(vms[i]));
+	cli_set(frame, "vms", sorted);
 	free(vms);
 }
 
@@ -147,9 +147,9 @@ static size_t text_width(const char *text)
 /* A long name loses its middle, since the names of a fleet often differ only at one end. */
 static char *name_text(const json_t *row, const struct column *column, size_t width)
 {
-	const char *category = report_string(row, "category");
+	const char *category = cli_get_string(row, "category");
 	char *text = cli_format("%s%s%s", category, *category ? ":" : "",
-				report_string(row, column->key));
+				cli_get_string(row, column->key));
 	size_t length = strlen(text), kept = ktrace_min(length, width) / 2;
 	char *shown = cli_format("%s", text);
 
@@ -169,10 +169,10 @@ static char *name_text(const json_t *row, const struct column *column, size_t wi
 
 static char *cause_text(const json_t *cause)
 {
-	const char *comm = report_string(json_object_get(cause, "thread"), "comm");
+	const char *comm = cli_get_string(json_object_get(cause, "thread"), "comm");
 
-	return cli_format("%s for %s%s%s", report_string(cause, "kind"),
-			  report_duration(report_number(cause, "duration")).text,
+	return cli_format("%s for %s%s%s", cli_get_string(cause, "kind"),
+			  cli_duration(cli_get_number(cause, "duration")).text,
 			  *comm ? ", thread " : "", comm);
 }
 
@@ -189,16 +189,16 @@ static char *cell_text(const struct table *table, const json_t *row, const struc
 	case CAUSE:
 		return cause_text(value_of(row, column));
 	case DURATION:
-		return cli_format("%s", report_duration((__u64)figure).text);
+		return cli_format("%s", cli_duration((__u64)figure).text);
 	case SHARE:
 		return cli_format("%.0f%%", figure);
 	case RATE:
-		figure *= SECOND / (double)report_number(table->frame, "duration");
+		figure *= SECOND / (double)cli_get_number(table->frame, "duration");
 		if (figure > 0 && figure < 1)
 			return cli_format("%.2f", figure);
-		return cli_format("%s", report_count((__u64)(figure + 0.5)).text);
+		return cli_format("%s", cli_count((__u64)(figure + 0.5)).text);
 	default:
-		return cli_format("%s", report_count((__u64)figure).text);
+		return cli_format("%s", cli_count((__u64)figure).text);
 	}
 }
 
@@ -242,7 +242,7 @@ static void print_table(FILE *out, const struct table *table)
 	const struct column *shown[TOP_NR_COLUMNS];
 	unsigned int chosen = choose_columns(table);
 	char sides[TOP_NR_COLUMNS + 1] = "";
-	struct report_grid grid = { .columns = sides };
+	struct cli_grid grid = { .columns = sides };
 	size_t count = 0, row, i;
 
 	for (i = 0; table->columns[i].title; i++) {
@@ -250,7 +250,7 @@ static void print_table(FILE *out, const struct table *table)
 			continue;
 		sides[count] = table->columns[i].unit <= CAUSE ? 'l' : 'r';
 		shown[count++] = &table->columns[i];
-		report_grid_add(&grid, "%s", table->columns[i].title);
+		cli_grid_add(&grid, "%s", table->columns[i].title);
 	}
 	for (row = 0; row < json_array_size(table->rows); row++) {
 		for (i = 0; i < count; i++)
@@ -258,22 +258,21 @@ static void print_table(FILE *out, const struct table *table)
 					   cell_text(table, json_array_get(table->rows, row),
 						     shown[i]));
 	}
-	report_grid_print(&grid, out, 0);
+	cli_grid_print(&grid, out, 0);
 }
 
 void top_print_heading(FILE *out, const json_t *frame, struct top_order order)
 {
 	size_t count = json_array_size(json_object_get(frame, "vms"));
-	__u64 lost = report_number(frame, "lost");
+	__u64 lost = cli_get_number(frame, "lost");
 
-	fprintf(out, "%zu VM%s, ", count, report_plural(count));
+	fprintf(out, "%zu VM%s, ", count, cli_plural(count));
 	if (lost)
-		fprintf(out, "%s kernel event%s lost, ", report_count(lost).text,
-			report_plural(lost));
+		fprintf(out, "%s kernel event%s lost, ", cli_count(lost).text, cli_plural(lost));
 	fprintf(out, "by %s%s, %s from %.3f\n", top_column_key(order.column),
 		order.is_reversed ? " reversed" : "",
-		report_duration(report_number(frame, "duration")).text,
-		(double)report_number(frame, "ts") / SECOND);
+		cli_duration(cli_get_number(frame, "duration")).text,
+		(double)cli_get_number(frame, "ts") / SECOND);
 }
 
 void top_print_vms(FILE *out, const json_t *frame, struct top_order order, size_t width)
@@ -299,11 +298,11 @@ void top_print_details(FILE *out, const json_t *frame, const json_t *vm, size_t 
 	const json_t *times = json_object_get(vm, "vcpu_time");
 	size_t i;
 
-	cli_print_column(out, report_string(vm, "instance"), 0);
+	cli_print_column(out, cli_get_string(vm, "instance"), 0);
 	fprintf(out, " (pid %llu)\n%s events, %s lost, %s of those to a rate cap\n",
-		report_number(vm, "pid"), report_count(report_number(vm, "events")).text,
-		report_count(report_number(vm, "lost")).text,
-		report_count(report_number(vm, "capped")).text);
+		cli_get_number(vm, "pid"), cli_count(cli_get_number(vm, "events")).text,
+		cli_count(cli_get_number(vm, "lost")).text,
+		cli_count(cli_get_number(vm, "capped")).text);
 	print_part(out, &(struct table){ slowest_columns, json_object_get(vm, "slowest"), frame,
 					 width, 0 });
 	print_part(out,
@@ -313,9 +312,9 @@ void top_print_details(FILE *out, const json_t *frame, const json_t *vm, size_t 
 	if (times)
 		fputs("\nVCPU TIME\n", out);
 	for (i = 0; times && i <= ANALYSIS_NO_LAYER; i++) {
-		__u64 time = report_number(times, analysis_layer_names[i]);
+		__u64 time = cli_get_number(times, analysis_layer_names[i]);
 
 		fprintf(out, "%-13s%7s\n", analysis_layer_names[i],
-			report_percent(time, report_number(times, "total")).text);
+			cli_percent(time, cli_get_number(times, "total")).text);
 	}
 }

@@ -56,22 +56,22 @@ static json_t *request_json(const struct analysis_request *request)
 	const struct analysis_cause *cause = &request->cause;
 	json_t *object = name_json(request->name), *why;
 
-	report_set_number(object, "ts", request->began);
-	report_set_number(object, "duration", request->duration);
+	cli_set_number(object, "ts", request->began);
+	cli_set_number(object, "duration", request->duration);
 	if (cause->is_ordinary)
 		return object;
 	why = cli_need(json_pack("{ss}", "kind", analysis_cause_names[cause->kind]));
-	report_set_number(why, "duration", cause->duration);
+	cli_set_number(why, "duration", cause->duration);
 	if (cause->stage && cause->stage->thread.comm && analysis_cause_has_thread(cause->kind))
-		report_set(why, "thread", report_who_json(&cause->stage->thread));
-	report_set(object, "cause", why);
+		cli_set(why, "thread", cli_who_json(&cause->stage->thread));
+	cli_set(object, "cause", why);
 	return object;
 }
 
 static int compare_durations(const void *left, const void *right)
 {
-	return analysis_descending(report_number(*(json_t *const *)left, "duration"),
-				   report_number(*(json_t *const *)right, "duration"));
+	return analysis_descending(cli_get_number(*(json_t *const *)left, "duration"),
+				   cli_get_number(*(json_t *const *)right, "duration"));
 }
 
 void top_vm_add_request(struct top_vm *vm, const struct analysis_request *request)
@@ -84,7 +84,7 @@ void top_vm_add_request(struct top_vm *vm, const struct analysis_request *reques
 	if (kind != ANALYSIS_SPAN && kind != ANALYSIS_FUNCTION)
 		analysis_latency_add(&tally->latency, request->duration);
 	if (slowest->count == NR_SLOWEST) {
-		if (request->duration <= report_number(slowest->items[NR_SLOWEST - 1], "duration"))
+		if (request->duration <= cli_get_number(slowest->items[NR_SLOWEST - 1], "duration"))
 			return;
 		json_decref(slowest->items[--slowest->count]);
 	}
@@ -96,8 +96,8 @@ static void set_percentiles(json_t *object, struct analysis_latency *latency)
 {
 	if (!latency->count)
 		return;
-	report_set_number(object, "p50", analysis_latency_percentile(latency, 50));
-	report_set_number(object, "p99", analysis_latency_percentile(latency, 99));
+	cli_set_number(object, "p50", analysis_latency_percentile(latency, 50));
+	cli_set_number(object, "p99", analysis_latency_percentile(latency, 99));
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -127,11 +127,11 @@ static json_t *tallies_json(const struct ktrace_map *tallies, __u64 *count)
 				      name_json(tally->name) :
 				      json_pack("{so}", "reason", cli_json_text(tally->reason));
 
-		report_set_number(row, "count", tally->latency.count);
-		report_set_number(row, "total", tally->latency.total);
+		cli_set_number(row, "count", tally->latency.count);
+		cli_set_number(row, "total", tally->latency.total);
 		set_percentiles(row, &tally->latency);
-		report_set_number(row, "max", tally->latency.max);
-		report_append(rows, row);
+		cli_set_number(row, "max", tally->latency.max);
+		cli_append(rows, row);
 		*count += tally->latency.count;
 	}
 	ktrace_array_clear(&used, NULL);
@@ -165,10 +165,10 @@ static void set_requests(json_t *object, struct top_vm *vm)
 	}
 	analysis_array_sort(&slowest, compare_durations);
 	for (i = 0; i < slowest.count && i < NR_SLOWEST; i++)
-		report_append(rows, json_incref(slowest.items[i]));
-	report_set_number(object, "requests", all.count);
+		cli_append(rows, json_incref(slowest.items[i]));
+	cli_set_number(object, "requests", all.count);
 	set_percentiles(object, &all);
-	report_set(object, "slowest", rows);
+	cli_set(object, "slowest", rows);
 	analysis_latency_clear(&all);
 	ktrace_array_clear(&slowest, NULL);
 }
@@ -184,12 +184,12 @@ static void set_vcpus(json_t *object, const struct top_vm *vm)
 		total += vm->layers[i];
 	if (!total)
 		return;
-	report_set(object, "exit_reasons", tallies_json(&vm->exits, &exits));
-	report_set_number(object, "exits", exits);
+	cli_set(object, "exit_reasons", tallies_json(&vm->exits, &exits));
+	cli_set_number(object, "exits", exits);
 	times = cli_need(json_object());
-	report_set_number(times, "total", total);
-	report_set_times(times, analysis_layer_names, vm->layers, ANALYSIS_NO_LAYER, total);
-	report_set(object, "vcpu_time", times);
+	cli_set_number(times, "total", total);
+	cli_set_times(times, analysis_layer_names, vm->layers, ANALYSIS_NO_LAYER, total);
+	cli_set(object, "vcpu_time", times);
 }
 
 json_t *top_vm_json(struct top_vm *vm)
@@ -197,12 +197,12 @@ json_t *top_vm_json(struct top_vm *vm)
 	json_t *object = cli_need(json_pack("{so}", "instance", cli_json_text(vm->instance)));
 	__u64 spans = 0;
 
-	report_set_number(object, "pid", vm->pid);
-	report_set_number(object, "events", vm->events);
-	report_set_number(object, "lost", vm->lost);
-	report_set_number(object, "capped", vm->capped);
+	cli_set_number(object, "pid", vm->pid);
+	cli_set_number(object, "events", vm->events);
+	cli_set_number(object, "lost", vm->lost);
+	cli_set_number(object, "capped", vm->capped);
 	set_requests(object, vm);
-	report_set(object, "spans", tallies_json(&vm->tallies, &spans));
+	cli_set(object, "spans", tallies_json(&vm->tallies, &spans));
 	set_vcpus(object, vm);
 	return object;
 }

@@ -7,7 +7,7 @@
 
 static json_t *with_verdict(json_t *details, char *verdict)
 {
-	json_object_set_new(cli_need(details), "verdict", report_text(verdict));
+	json_object_set_new(cli_need(details), "verdict", cli_json_escaped(verdict));
 	free(verdict);
 	return details;
 }
@@ -34,7 +34,7 @@ static void print_cause(FILE *out, const struct analysis_cause *cause)
 	};
 	const struct analysis_stage *stage = cause->stage;
 
-	fprintf(out, " %s of it were spent", report_duration(cause->duration).text);
+	fprintf(out, " %s of it were spent", cli_duration(cause->duration).text);
 	if (analysis_cause_has_thread(cause->kind) && stage->thread.comm) {
 		print_who(out, " on", &stage->thread);
 		fputs(", which was", out);
@@ -55,7 +55,7 @@ static void print_cause(FILE *out, const struct analysis_cause *cause)
 json_t *watch_describe_request(struct watch *watch, const struct analysis_request *request)
 {
 	const struct ktrace_read_type *type = request->name->type;
-	json_t *details = report_type_json(type);
+	json_t *details = cli_type_json(type);
 	struct analysis_cause found = request->cause;
 	const struct watch_vm *holding;
 	struct analysis_stage stage;
@@ -64,7 +64,7 @@ json_t *watch_describe_request(struct watch *watch, const struct analysis_reques
 	FILE *out = cli_need(open_memstream(&verdict, &length));
 
 	fprintf(out, "%s:%s took %s", type->category, type->name,
-		report_duration(request->duration).text);
+		cli_duration(request->duration).text);
 	if (found.is_ordinary) {
 		fputs(", which is not much more than those before it", out);
 		found = analysis_find_cause(request->stages, request->nr_stages, NULL, 0);
@@ -78,22 +78,22 @@ json_t *watch_describe_request(struct watch *watch, const struct analysis_reques
 	print_cause(out, &found);
 	if (fclose(out))
 		cli_need(NULL);
-	report_set(details, "args", report_args_json(request->args));
-	report_set(details, "cause", report_cause_json(found));
-	report_set(details, "ordinary", json_boolean(request->cause.is_ordinary));
+	cli_set(details, "args", cli_args_json(request->args));
+	cli_set(details, "cause", cli_cause_json(found));
+	cli_set(details, "ordinary", json_boolean(request->cause.is_ordinary));
 	return with_verdict(details, verdict);
 }
 
 json_t *watch_describe_event(const struct ktrace_read_event *event)
 {
 	const struct ktrace_read_type *type = event->type;
-	json_t *details = report_type_json(type);
+	json_t *details = cli_type_json(type);
 
 	if (event->flags & KTRACE_READ_HAS_DURATION)
 		return with_verdict(details,
 				    cli_format("%s:%s took %s.", type->category, type->name,
-					       report_duration(event->duration).text));
-	report_set(details, "args", report_args_json(analysis_event_args(event)));
+					       cli_duration(event->duration).text));
+	cli_set(details, "args", cli_args_json(analysis_event_args(event)));
 	return with_verdict(details, cli_format("%s:%s occurred in thread %u.", type->category,
 						type->name, event->tid));
 }

@@ -223,7 +223,7 @@ int watch_write_window(struct watch *watch, struct watch_vm *vm, const struct wa
 		.firing = firing,
 		.before = firing->duration + watch->options.before,
 		.after = watch->options.after,
-		.holder = report_number(json_object_get(cause, "holder"), "pid"),
+		.holder = cli_get_number(json_object_get(cause, "holder"), "pid"),
 		.kernel = { .reader = watch->reader,
 			    .instances.catalog = watch->catalog,
 			    .has_read_ahead = true },
