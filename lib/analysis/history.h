@@ -29,8 +29,12 @@ struct analysis_period {
 	__u64 from;
 	__u64 until;
 	enum analysis_cause_kind cause;
-	__u32 detail; /* the tid that held the CPU, or the disk's device number; 0 if unknown */
+	/* The tid that held the CPU, the disk's device number, or ANALYSIS_BLOCKED; 0 if unknown. */
+	__u32 detail;
 };
+
+/* Of a vCPU's sleep that is no halt: the host keeps it, as on a lock or a page fault. */
+#define ANALYSIS_BLOCKED 1
 
 /* In order of time. Zeroed, it is empty. */
 struct analysis_history {

@@ -9,8 +9,8 @@ static const struct {
 } known[] = {
 	{ "sched", "sched_switch", ANALYSIS_SWITCH, { "prev_pid", "prev_state", "next_pid" } },
 	{ "sched", "sched_waking", ANALYSIS_WAKE, { "pid" } },
-	{ "sched", "sched_wakeup", ANALYSIS_WAKE, { "pid" } },
-	{ "sched", "sched_wakeup_new", ANALYSIS_WAKE, { "pid" } },
+	{ "sched", "sched_wakeup", ANALYSIS_WAKE, { "pid", "target_cpu", "pid" } },
+	{ "sched", "sched_wakeup_new", ANALYSIS_WAKE, { "pid", "target_cpu", "pid" } },
 	{ "block", "block_bio_queue", ANALYSIS_IO, { "dev", "sector" } },
 	{ "block", "block_bio_complete", ANALYSIS_IO_DONE, { "dev", "sector" } },
 	{ "block", "block_rq_complete", ANALYSIS_IO_DONE, { "dev", "sector" } },

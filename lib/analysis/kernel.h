@@ -9,7 +9,7 @@
 enum analysis_role {
 	ANALYSIS_OTHER,
 	ANALYSIS_SWITCH, /* prev_pid, prev_state, next_pid */
-	ANALYSIS_WAKE, /* pid */
+	ANALYSIS_WAKE, /* pid; and once its CPU has been chosen, target_cpu and pid again */
 	ANALYSIS_IO, /* dev, sector */
 	ANALYSIS_IO_DONE, /* dev, sector */
 	ANALYSIS_ENTRY,

@@ -9,6 +9,7 @@
 #define TASK_GONE 0x30
 
 #define MAX_SUBMITTERS (1U << 16)
+#define MAX_SWITCH_NAMES (1U << 14)
 /* A wait's holder is looked for among so many of a CPU's last turns. */
 #define MAX_TURNS 256
 
@@ -49,7 +50,7 @@ static void switch_out(struct analysis_threads *threads, const struct ktrace_rea
 		thread->state = ANALYSIS_NO_STATE;
 	analysis_threads_advance(threads, thread, event->ts);
 	thread->state = state & TASK_STATE_MASK ? ANALYSIS_SLEEPING : ANALYSIS_RUNNABLE;
-	thread->was_preempted = thread->state == ANALYSIS_RUNNABLE;
+	thread->queued_on = event->cpu;
 	thread->cpu = event->cpu;
 	thread->is_interruptible = state & TASK_INTERRUPTIBLE;
 	thread->is_stopped = state & TASK_STOPPED;
@@ -58,20 +59,46 @@ static void switch_out(struct analysis_threads *threads, const struct ktrace_rea
 		analysis_thread_forget_state(thread);
 }
 
-/* A preempted thread waited where it had run. A woken one most likely waited where it runs now. */
+/* A thread that hogs its CPU may have no event of its own before it is named as the holder. */
+static void name_from_switch(struct analysis_threads *threads, struct analysis_thread *thread,
+			     const struct ktrace_read_event *event)
+{
+	int field = analysis_find_field(event->type, "next_comm");
+	__u64 words[2] = { 0 }, key;
+	char *name;
+
+	if (field < 0 || event->type->fields[field].type != KTRACE_TYPE_STRING ||
+	    !event->values[field].length)
+		return;
+	memcpy(words, event->values[field].data,
+	       ktrace_min(event->values[field].length, sizeof(words)));
+	key = analysis_mix(words[0]) ^ words[1];
+	name = ktrace_map_get(&threads->switch_names, key);
+	if (!name && threads->switch_names.count < MAX_SWITCH_NAMES) {
+		name = analysis_need(strndup((const char *)words, sizeof(words)));
+		analysis_map_set(&threads->switch_names, key, name);
+	}
+	thread->comm = name ?: "";
+}
+
+/*
+ * A thread is mostly moved to another CPU in order to run there, so it waited where it was queued. If
+ * that CPU is unknown or was idle, it waited where it runs now, or else where it had run.
+ */
 static void switch_in(struct analysis_threads *threads, const struct ktrace_read_event *event,
 		      __u32 tid)
 {
 	struct analysis_thread *thread = analysis_threads_find(threads, tid);
 
+	if (!*thread->comm && threads->config->keeps_history)
+		name_from_switch(threads, thread, event);
 	if (thread->state == ANALYSIS_RUNNING)
 		thread->state = ANALYSIS_NO_STATE;
 	if (thread->state == ANALYSIS_RUNNABLE && threads->config->keeps_history) {
-		if (!thread->was_preempted)
-			thread->detail = find_holder(threads, event->cpu, thread->since, event->ts);
-		if (!thread->detail)
-			thread->detail = find_holder(threads, thread->cpu, thread->since,
-						     event->ts);
+		const __s32 cpus[] = { thread->queued_on, event->cpu, thread->cpu };
+
+		for (size_t i = 0; !thread->detail && i < KTRACE_ARRAY_SIZE(cpus); i++)
+			thread->detail = find_holder(threads, cpus[i], thread->since, event->ts);
 	}
 	analysis_threads_advance(threads, thread, event->ts);
 	thread->detail = 0;
@@ -103,7 +130,7 @@ static void wake(struct analysis_threads *threads, const struct ktrace_read_even
 		return;
 	analysis_threads_advance(threads, thread, event->ts);
 	thread->state = ANALYSIS_RUNNABLE;
-	thread->was_preempted = false;
+	thread->queued_on = -1;
 	thread->waker = event->flags & (KTRACE_READ_HARDIRQ | KTRACE_READ_SOFTIRQ) ? 0 : event->tid;
 	thread->woken_at = event->ts;
 }
@@ -145,6 +172,8 @@ void analysis_scheduler_event(struct analysis_threads *threads, struct analysis_
 	} else if (decoded->role == ANALYSIS_WAKE) {
 		if (values[0] && threads->is_scheduled)
 			wake(threads, event, values[0]);
+		if (values[2] && threads->is_scheduled)
+			analysis_threads_find(threads, values[2])->queued_on = (__s32)values[1];
 	} else if (threads->config->keeps_history) {
 		see_io(threads, event, decoded);
 	}

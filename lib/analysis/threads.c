@@ -149,8 +149,14 @@ static enum analysis_cause_kind current_cause(const struct analysis_thread *thre
 
 struct analysis_period analysis_thread_period(const struct analysis_thread *thread, __u64 until)
 {
-	return (struct analysis_period){ thread->since, until, current_cause(thread),
-					 thread->detail };
+	struct analysis_period period = { thread->since, until, current_cause(thread),
+					  thread->detail };
+	enum analysis_layer layer = current_layer(thread);
+
+	if (period.cause == ANALYSIS_CAUSE_SLEEPING &&
+	    (layer == ANALYSIS_KVM || layer == ANALYSIS_VMM))
+		period.detail = ANALYSIS_BLOCKED;
+	return period;
 }
 
 void analysis_thread_forget_state(struct analysis_thread *thread)
@@ -313,6 +319,7 @@ void analysis_threads_clear(struct analysis_threads *threads)
 	ktrace_map_clear(&threads->cpus, free);
 	ktrace_map_clear(&threads->by_key, NULL);
 	ktrace_map_clear(&threads->producers, NULL);
+	ktrace_map_clear(&threads->switch_names, free);
 	ktrace_map_clear(&threads->submitters, NULL);
 	ktrace_array_clear(&threads->vcpus, NULL);
 }

@@ -80,8 +80,8 @@ struct analysis_thread {
 	bool is_stopped; /* by a signal or a debugger */
 	bool is_dead;
 	bool is_pinned; /* a view sets this to keep the thread from being forgotten */
-	bool was_preempted;
 	__s32 cpu; /* that it runs on, or last ran on; -1 if unknown */
+	__s32 queued_on; /* the CPU that it began to wait for; -1 if unknown */
 	__u32 waker; /* the tid of its last waker; 0 if that is unknown or was an interrupt */
 	__u64 woken_at;
 	__u32 detail; /* for the period that is ending, as in struct analysis_period */
@@ -112,6 +112,8 @@ struct analysis_threads {
 	struct ktrace_map producers; /* the host's, by pid */
 	struct ktrace_array vcpus; /* their threads; once finished, only the chosen ones */
 	struct ktrace_map cpus;
+	struct ktrace_map
+		switch_names; /* of threads that only a switch to them has named, by hash */
 	struct ktrace_map submitters; /* of the block requests in flight, by device and sector */
 	struct analysis_thread *recent;
 	size_t sweep_at;
