@@ -223,134 +223,6 @@ void disk_request_leave_host(struct analysis_disks *disks, struct disk_request *
 		disk_request_finish(disks, request);
 }
 
-static void finish_all(struct analysis_disks *disks, struct disk_request_list *list)
-{
-	struct disk_request *request, *next;
-
-	for (request = TAILQ_FIRST(list); request; request = next) {
-		next = TAILQ_NEXT(request, link);
-		if (disks)
-			disk_request_finish(disks, request);
-		else
-			disk_request_free(request);
-	}
-}
-
-static void free_bios(struct disk_bio_list *list, size_t *count)
-{
-	struct disk_bio *bio, *next;
-
-	for (bio = TAILQ_FIRST(list); bio; bio = next) {
-		next = TAILQ_NEXT(bio, link);
-		free(bio);
-	}
-	TAILQ_INIT(list);
-	*count = 0;
-}
-
-/* Finished requests are handed out to @disks, or with NULL dropped as the others are. */
-static void cut_process(struct analysis_disks *disks, struct disk_process *process)
-{
-	struct disk_queue *queue;
-	size_t slot;
-
-	finish_all(NULL, &process->in_flight);
-	ktrace_map_clear(&process->jobs, free);
-	for (slot = 0; (queue = disk_next_value(&process->queues, &slot));) {
-		finish_all(disks, &queue->done);
-		queue->ring.type = NULL;
-	}
-}
-
-static void cut_vm(struct analysis_disks *disks, struct disk_vm *vm)
-{
-	struct disk_interrupt *interrupt;
-	struct disk_doorbell *doorbell;
-	struct disk_guest_io *io, *next;
-	size_t slot;
-
-	for (slot = 0; (interrupt = disk_next_value(&vm->interrupts, &slot));)
-		finish_all(disks, &interrupt->raised);
-	finish_all(disks, &vm->at_guest);
-	for (slot = 0; (doorbell = disk_next_value(&vm->doorbells, &slot));) {
-		doorbell->pending.type = NULL;
-		doorbell->round.type = NULL;
-	}
-	for (io = TAILQ_FIRST(&vm->guest_ios); io; io = next) {
-		next = TAILQ_NEXT(io, link);
-		free(io);
-	}
-	TAILQ_INIT(&vm->guest_ios);
-	vm->nr_guest_ios = 0;
-	free_bios(&vm->bios, &vm->nr_bios);
-}
-
-/* @only is NULL for all VMs. */
-static void cut(struct analysis_disks *disks, const struct disk_vm *only, bool hands_out)
-{
-	struct disk_process *process;
-	struct disk_vm *vm;
-	size_t slot;
-
-	for (slot = 0; (process = disk_next_value(&disks->processes, &slot));) {
-		if (!only || process->vm == only)
-			cut_process(hands_out ? disks : NULL, process);
-	}
-	for (slot = 0; (vm = disk_next_value(&disks->vms, &slot));) {
-		if (!only || vm == only)
-			cut_vm(hands_out ? disks : NULL, vm);
-	}
-	if (only)
-		return;
-	free_bios(&disks->bios, &disks->nr_bios);
-	ktrace_map_clear(&disks->threads, free);
-}
-
-static void offer_oldest(struct analysis_open_request *oldest, const struct disk_request *request)
-{
-	const struct disk_mark *marks = request->marks;
-	enum disk_point point = DISK_AT_DONE;
-
-	if (!request->name || (oldest->name && oldest->began <= marks[DISK_AT_POP].ts))
-		return;
-	while (!marks[point].type)
-		point--;
-	*oldest = (struct analysis_open_request){ request->name, marks[point].type, request->number,
-						  marks[DISK_AT_POP].ts, request->sector };
-}
-
-void analysis_disks_cut(struct analysis_disks *disks)
-{
-	const struct disk_process *process;
-	const struct disk_request *request;
-	size_t slot;
-
-	for (slot = 0; (process = disk_next_value(&disks->processes, &slot));) {
-		TAILQ_FOREACH(request, &process->in_flight, link)
-			offer_oldest(&disks->oldest, request);
-	}
-	cut(disks, NULL, true);
-}
-
-const struct analysis_open_request *analysis_disks_oldest(const struct analysis_disks *disks)
-{
-	return &disks->oldest;
-}
-
-/* A pointer is soon used again, so a request that lost its end would get another's. */
-void analysis_disks_lose(struct analysis_disks *disks, const struct ktrace_read_event *loss)
-{
-	const struct disk_process *process;
-
-	if (!loss->producer) {
-		cut(disks, NULL, true);
-		return;
-	}
-	process = ktrace_map_get(&disks->processes, loss->producer->pid);
-	if (process)
-		cut(disks, process->vm, true);
-}
-
 static void free_process(void *item)
 {
 	struct disk_process *process = item;
@@ -372,7 +244,7 @@ static void free_vm(void *item)
 
 static void forget_all(struct analysis_disks *disks, bool hands_out)
 {
-	cut(disks, NULL, hands_out);
+	disk_drop_all(disks, hands_out);
 	ktrace_map_clear(&disks->processes, free_process);
 	ktrace_map_clear(&disks->vms, free_vm);
 }

@@ -27,21 +27,22 @@ bool analysis_disks_time_by(const struct ktrace_read_type *type);
 /* Takes any event but a loss, after @thread's state has followed it. */
 void analysis_disks_event(struct analysis_disks *disks, const struct ktrace_read_event *event,
 			  struct analysis_thread *thread);
-/* At the end of the trace, and at a loss or a break, what the VMM has not finished is dropped. */
+/* At the end of the trace, at a break, and at a loss of its events, what is in flight is dropped. */
 void analysis_disks_cut(struct analysis_disks *disks);
 void analysis_disks_lose(struct analysis_disks *disks, const struct ktrace_read_event *loss);
 
-/* A request that the VMM had not finished. */
-struct analysis_open_request {
+/* A request that was dropped, or a doorbell that a thread with no CPU had yet to answer. */
+struct analysis_untimed {
 	const struct analysis_name *name; /* NULL for none */
 	const struct ktrace_read_type *last; /* the event that it had reached */
-	__u64 number;
-	__u64 began;
+	__u64 number; /* 0 for a doorbell */
 	__u64 sector;
+	__u64 age;
+	bool met_loss; /* or a break; and else the end of the trace */
 };
 
-/* The oldest that was in flight at analysis_disks_cut(). */
-const struct analysis_open_request *analysis_disks_oldest(const struct analysis_disks *disks);
+/* The oldest of those. */
+const struct analysis_untimed *analysis_disks_untimed(const struct analysis_disks *disks);
 void analysis_disks_free(struct analysis_disks *disks);
 
 #endif

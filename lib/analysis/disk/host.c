@@ -46,6 +46,15 @@ static void append_bio(struct disk_bio_list *list, size_t *count, size_t limit,
 	}
 }
 
+/* A thread that waits in a system call for this request makes that call's bios itself. */
+static bool is_anothers(const struct disk_request *request, const struct disk_bio *bio)
+{
+	const struct disk_mark *call = &request->marks[DISK_AT_CALL];
+
+	return call->type && bio->queued.tid != call->tid && bio->queued.ts >= call->ts &&
+	       bio->done.ts <= request->marks[DISK_AT_CALL_DONE].ts;
+}
+
 /* The list is in order of completion, so the search goes back only as far as the request does. */
 void disk_claim_bio(struct disk_vm *vm, struct disk_request *request, __u64 from, __u64 until)
 {
@@ -62,7 +71,7 @@ void disk_claim_bio(struct disk_vm *vm, struct disk_request *request, __u64 from
 		if (bio->done.ts < from)
 			break;
 		if (bio->queued.ts < from || bio->done.ts > until ||
-		    length_of(&bio->queued, &bio->done) <= most)
+		    length_of(&bio->queued, &bio->done) <= most || is_anothers(request, bio))
 			continue;
 		if (bio->direction != request->direction && request->direction != DISK_OTHER &&
 		    !(request->direction == DISK_FLUSH && bio->direction == DISK_WRITE))

@@ -21,6 +21,9 @@
 #define MAX_INTERRUPTS 65536
 /* A doorbell and an interrupt are a pair once they have taken turns so often. */
 #define PAIRED_LEAD 3
+/* QEMU finishes a batch of requests one right after the other, and then raises one interrupt. */
+#define BATCH_STEP_NS 50000
+#define BATCH_NS 1000000
 
 static void ring(struct disk_doorbell *doorbell, const struct disk_mark *mark)
 {
@@ -116,8 +119,21 @@ static struct disk_interrupt *interrupt_of(const struct disk_vm *vm, const struc
 
 void disk_settle_queue(struct analysis_disks *disks, struct disk_queue *queue)
 {
-	if (!TAILQ_EMPTY(&queue->done))
+	while (!TAILQ_EMPTY(&queue->done))
 		disk_request_leave_host(disks, TAILQ_FIRST(&queue->done));
+}
+
+/* Where the guest's trace tells when it got a request, no guess is needed. */
+static bool continues_batch(const struct disk_event *at, const struct disk_queue *queue)
+{
+	const struct disk_request *first = TAILQ_FIRST(&queue->done);
+	const struct disk_request *last = TAILQ_LAST(&queue->done, disk_request_list);
+	const struct disk_mark *done = last ? &last->marks[DISK_AT_DONE] : NULL;
+
+	return last && !last->guest && done->tid == at->thread->tid &&
+	       at->thread->woken_at < done->ts &&
+	       analysis_elapsed(done->ts, at->event->ts) < BATCH_STEP_NS &&
+	       analysis_elapsed(first->marks[DISK_AT_DONE].ts, at->event->ts) < BATCH_NS;
 }
 
 /* An interrupt that the guest has not been given yet will announce this request too. */
@@ -126,7 +142,8 @@ void disk_await_interrupt(const struct disk_event *at, struct disk_request *requ
 	struct disk_queue *queue = request->queue;
 	struct disk_interrupt *interrupt = interrupt_of(request->process->vm, queue);
 
-	disk_settle_queue(at->disks, queue);
+	if (!continues_batch(at, queue))
+		disk_settle_queue(at->disks, queue);
 	disk_thread(at->disks, at->thread->tid)->last_done = queue;
 	if (interrupt && !TAILQ_EMPTY(&interrupt->raised))
 		disk_request_move(request, &interrupt->raised);
@@ -202,7 +219,7 @@ static void accept(const struct disk_event *at, const struct disk_mark *raised)
 	__u64 key = interrupt_key(disk_number(at, DISK_VCPU), disk_number(at, DISK_VECTOR));
 	struct disk_process *process = disk_known_process(at);
 	struct disk_interrupt *interrupt;
-	struct disk_request *request;
+	struct disk_request *request, *next;
 
 	if (!process || process->vm->interrupts.count == MAX_INTERRUPTS)
 		return;
@@ -214,13 +231,14 @@ static void accept(const struct disk_event *at, const struct disk_mark *raised)
 	}
 	request = process->vm->has_requests ? find_announced(at, process, key) :
 					      end_round(at, process, interrupt);
-	if (!request)
-		return;
-	request->marks[DISK_AT_RAISE] = *raised;
-	if (process->vm->has_injections)
-		disk_request_move(request, &interrupt->raised);
-	else
-		disk_request_leave_host(at->disks, request);
+	for (; request; request = next) {
+		next = request->list ? TAILQ_NEXT(request, link) : NULL;
+		request->marks[DISK_AT_RAISE] = *raised;
+		if (process->vm->has_injections)
+			disk_request_move(request, &interrupt->raised);
+		else
+			disk_request_leave_host(at->disks, request);
+	}
 }
 
 /* @mark is NULL if the processor delivers it, at a time that no event tells. */

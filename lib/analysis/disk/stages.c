@@ -118,13 +118,19 @@ static void add_idle_part(struct stage_maker *maker, const struct analysis_threa
 	add_part(maker, &part);
 }
 
-/* When @thread's last sleep ended. A thread that is newer than @from slept until it began. */
-static __u64 find_waking(const struct analysis_thread *thread, __u64 from, __u64 until)
+/*
+ * When @thread's last sleep ended. A thread that is newer than @from slept until it began. One that
+ * had no CPU for most of the time before that sleep was not idle, but has only met a lock since.
+ */
+static __u64 find_waking(const struct stage_maker *maker, const struct analysis_thread *thread,
+			 __u64 from, __u64 until)
 {
 	const struct analysis_period *sleep = find_last(thread, from, until, is_asleep);
 	__u64 first = thread->history.count ? thread->history.periods->from : thread->since;
+	__u64 woken = ktrace_min(sleep ? sleep->until : ktrace_max(first, from), until);
+	struct analysis_profile before = measure(maker, thread, from, woken).time;
 
-	return ktrace_min(sleep ? sleep->until : ktrace_max(first, from), until);
+	return 2 * before.causes[ANALYSIS_CAUSE_CPU_WAIT] > before.duration ? from : woken;
 }
 
 /* @idle is the cause while neither thread is awake. @busy is what @thread's running counts as. */
@@ -133,7 +139,7 @@ static void add_handover(struct stage_maker *maker, const struct analysis_thread
 			 enum analysis_cause_kind busy)
 {
 	__u64 from = maker->stage->began, until = from + maker->stage->time.duration;
-	__u64 woken = find_waking(thread, from, until), given = from;
+	__u64 woken = find_waking(maker, thread, from, until), given = from;
 	struct analysis_stage part;
 
 	if (giver && giver != thread) {
@@ -165,15 +171,36 @@ static void add_unseen_io(struct stage_maker *maker, const struct analysis_threa
 	add_idle_part(maker, thread, from, until, ANALYSIS_CAUSE_UNKNOWN);
 }
 
+static __u64 time_blocked(const struct analysis_thread *vcpu, __u64 from, __u64 until)
+{
+	const struct analysis_history *history = &vcpu->history;
+	__u32 i = analysis_history_before(history, until);
+	__u64 total = 0;
+
+	for (; i && history->periods[i - 1].until > from; i--) {
+		const struct analysis_period *period = &history->periods[i - 1];
+
+		if (period->cause == ANALYSIS_CAUSE_SLEEPING && period->detail == ANALYSIS_BLOCKED)
+			total += ktrace_min(period->until, until) - ktrace_max(period->from, from);
+	}
+	return total;
+}
+
+/* @asleep is what the thread's sleep counts as, unless it is a vCPU that the host has blocked. */
 static void add_own_time(struct stage_maker *maker, const struct analysis_thread *thread,
 			 enum analysis_cause_kind asleep)
 {
-	const struct analysis_stage *stage = maker->stage;
-	struct analysis_stage part = measure(maker, thread, stage->began,
-					     stage->began + stage->time.duration);
+	__u64 from = maker->stage->began, until = from + maker->stage->time.duration;
+	struct analysis_stage part = measure(maker, thread, from, until);
+	__u64 *sleeping = &part.time.causes[ANALYSIS_CAUSE_SLEEPING];
 
-	if (asleep != ANALYSIS_CAUSE_SLEEPING)
+	if (asleep != ANALYSIS_CAUSE_SLEEPING) {
+		__u64 blocked = ktrace_min(time_blocked(thread, from, until), *sleeping);
+
+		*sleeping -= blocked;
 		reassign(&part, ANALYSIS_CAUSE_SLEEPING, asleep);
+		*sleeping = blocked;
+	}
 	add_part(maker, &part);
 }
 
@@ -258,7 +285,7 @@ static void divide(struct stage_maker *maker, const struct disk_request *request
 		return;
 	if (to == DISK_AT_BIO_DONE) {
 		add_disk(maker, request->device);
-	} else if (!thread || !maker->threads->is_scheduled) {
+	} else if (!thread || !maker->threads->is_scheduled || start->ts < request->lost_at) {
 		return;
 	} else if (request->kind >= DISK_GUEST_ONLY && to != DISK_AT_INJECT) {
 		if (from == DISK_AT_DOORBELL)

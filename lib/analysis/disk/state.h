@@ -76,6 +76,7 @@ struct disk_request {
 	__u32 answerer; /* of a round: the thread that its doorbell wakes */
 	__u32 device; /* the host's, of its bio */
 	__u64 number;
+	__u64 lost_at; /* the time of the last loss that it has outlasted, or 0 */
 	__u64 job;
 	__u64 leader; /* the key of the request that it was merged into, or 0 */
 	bool has_members;
@@ -94,7 +95,7 @@ struct disk_guest_io {
 	__u64 sectors;
 	enum disk_direction direction;
 	struct disk_mark issue;
-	const char *comm;
+	char comm[16];
 	__u32 pid;
 	struct disk_request *request; /* once the VMM has finished it */
 };
@@ -139,7 +140,8 @@ struct disk_queue {
 	bool is_polled; /* DISK_POLL events are recorded for it */
 	struct disk_mark ring; /* the doorbell that the thread is now answering */
 	bool is_ring_taken; /* by the first request that it found */
-	struct disk_request_list done; /* the last that was finished, until its interrupt */
+	struct disk_request_list done; /* the batch that was finished last, until its interrupt */
+	const struct analysis_name *name; /* of its last disk request; NULL for other devices */
 };
 
 struct disk_vm {
@@ -207,7 +209,7 @@ struct analysis_disks {
 	struct analysis_period worker_waits[DISK_WORKER_WAITS]; /* a ring, with tids as details */
 	size_t nr_worker_waits;
 	bool has_io_events;
-	struct analysis_open_request oldest;
+	struct analysis_untimed untimed;
 };
 
 /* The event that is being followed. */
@@ -282,13 +284,15 @@ void disk_host_event(const struct disk_event *at);
 void disk_kvm_event(const struct disk_event *at);
 void disk_guest_event(const struct disk_event *at);
 
+/* cut.c: what the VMM has finished is handed out if @hands_out, and the rest is dropped. */
+void disk_drop_all(struct analysis_disks *disks, bool hands_out);
 /* host.c: gives @request the bio that it must have waited for, if it knows of none itself. */
 void disk_claim_bio(struct disk_vm *vm, struct disk_request *request, __u64 from, __u64 until);
 /* kvm.c: the event's thread looks into @queue, and so answers its doorbell. */
 void disk_answer_doorbell(const struct disk_event *at, struct disk_queue *queue);
 /* The VMM has finished @request, and may raise an interrupt for it. */
 void disk_await_interrupt(const struct disk_event *at, struct disk_request *request);
-/* The request that @queue finished last is not going to get an interrupt. */
+/* The requests that @queue finished last are not going to get an interrupt. */
 void disk_settle_queue(struct analysis_disks *disks, struct disk_queue *queue);
 /* guest.c: finds the guest's side of a request that the VMM has finished. */
 void disk_match_guest(struct disk_request *request);

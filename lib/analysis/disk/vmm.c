@@ -90,8 +90,10 @@ static void identify(const struct vmm_event *vmm, struct disk_request *request, 
 {
 	request->kind = kind;
 	request->direction = direction;
-	if (direction != DISK_OTHER)
-		disk_request_count(vmm->at->disks, vmm->process->vm, request);
+	if (direction == DISK_OTHER)
+		return;
+	disk_request_count(vmm->at->disks, vmm->process->vm, request);
+	request->queue->name = request->name;
 }
 
 static void set_sector(struct disk_request *request, __u64 sector)

@@ -124,15 +124,22 @@ static void note_links(json_t *document, const struct analysis *totals,
 /* A request that hangs is missing from every table, and may be the one that matters. */
 static void note_open_disk_request(json_t *document, const struct analysis *totals)
 {
-	const struct analysis_open_request *open = analysis_disks_oldest(totals->disks);
+	const struct analysis_untimed *open = analysis_disks_untimed(totals->disks);
+	const char *when = open->met_loss ? "records went missing" : "the trace ended";
 
-	if (open->name && open->name->begun)
+	if (!open->name || !open->name->begun)
+		return;
+	if (open->number)
 		report_add_note(
 			document,
-			"The oldest disk request in flight when the trace ended was the %s %s, of sector %llu. It had taken %s, and reached %s.",
-			cli_ordinal(open->number).text, open->name->type->name, open->sector,
-			cli_duration(analysis_elapsed(open->began, totals->last)).text,
-			open->last->name);
+			"The oldest disk request in flight when %s was the %s %s, of sector %llu. It had taken %s, and reached %s.",
+			when, cli_ordinal(open->number).text, open->name->type->name, open->sector,
+			cli_duration(open->age).text, open->last->name);
+	else
+		report_add_note(
+			document,
+			"When %s, a disk's doorbell had gone unanswered for %s: the thread that answers it was stopped, or had no CPU.",
+			when, cli_duration(open->age).text);
 }
 
 static void note_spans(json_t *document, const struct analysis *totals)

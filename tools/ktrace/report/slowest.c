@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The document's slowest requests: their stages beside the median's, and their largest gaps. */
+#include "analysis/disk/disk.h"
 #include "document.h"
 
 #define MAX_SHOWN_STAGES 192
@@ -258,6 +259,21 @@ static void add_stages(json_t *object, const struct report_slowest_pass *pass,
 	report_stages_clear(&usual);
 }
 
+/* A disk request of the same VM could not be timed, and had already taken much longer. */
+static void add_untimed(json_t *object, const struct analysis *totals,
+			const struct analysis_request *request)
+{
+	const struct analysis_name *name = request->name;
+	const struct analysis_untimed *open;
+
+	if (name->kind != ANALYSIS_FOUND)
+		return;
+	open = analysis_disks_untimed(totals->disks);
+	if (open->name && open->name->begun && open->name->pid == name->pid &&
+	    open->age > request->duration + name->least_excess)
+		cli_set_number(object, "untimed", open->age);
+}
+
 /* A follower's request has no event of its own, so its name and values stand for the first. */
 static struct report_note first_note(const struct analysis_request *request)
 {
@@ -304,6 +320,7 @@ static json_t *request_json(const struct report_slowest_pass *pass,
 	add_stages(object, pass, request, median);
 	if (follower && follower->gaps.largest.before.count)
 		cli_set(object, "gap", gap_json(&follower->gaps.largest, request));
+	add_untimed(object, pass->moment.totals, request);
 	cli_set(object, "headline", report_headline(object, !follower));
 	cli_set(object, "verdict", report_verdict(object, !follower));
 	return object;

@@ -312,8 +312,12 @@ json_t *report_verdict(const json_t *request, bool is_found)
 	bool is_ordinary = json_is_true(json_object_get(request, "ordinary"));
 	__u64 lost = cli_get_number(request, "lost");
 	struct sentence sentence;
-	FILE *out = begin_sentence(&sentence);
+	FILE *out;
 
+	if (!cli_get_number(request, "total"))
+		return json_string(
+			"The trace gives its events no times apart, so it cannot be judged.");
+	out = begin_sentence(&sentence);
 	if (!is_found)
 		print_stage(out, stage, cli_get_number(request, "total"));
 	if (is_ordinary && is_found)
@@ -330,6 +334,10 @@ json_t *report_verdict(const json_t *request, bool is_found)
 	else if (!strcmp(cli_get_string(request, "kind"), "doorbell"))
 		fputs(" But with several requests in flight, one slow one does not show in the rounds; 'ktrace record --vmm PID' follows each of QEMU's.",
 		      out);
+	if (json_object_get(request, "untimed"))
+		fprintf(out,
+			" Beware: another had already taken %s when the trace lost sight of it, and is not counted.",
+			cli_duration(cli_get_number(request, "untimed")).text);
 	if (lost)
 		fprintf(out,
 			" Beware: %s record%s went missing during it, so it may lack steps or be two requests.",
