@@ -241,13 +241,44 @@ TEST(a_program_whose_environment_was_cleared_is_named)
 	EXPECT_CONTAINS(read_files("t").missing, "started without KTRACE_DIR");
 }
 
+TEST(a_program_that_a_thread_starts_with_another_directory_is_named)
+{
+	emit_prepare();
+	kt_write_file("run.py", "import os, subprocess, threading\n"
+				"os.environ['KTRACE_DIR'] = 'other'\n"
+				"words = ['emit', 'tick=1', 'sleep=3000']\n"
+				"threading.Thread(target=subprocess.run, args=[words]).start()\n");
+	kt_must_run("ktrace record -o t -- python3 run.py");
+	EXPECT_CONTAINS(read_files("t").missing, "another directory than the recorder's");
+}
+
+TEST(a_relative_directory_holds_wherever_the_command_goes)
+{
+	emit_prepare();
+	kt_must_run(
+		"mkdir sub; KTRACE_DIR=rings ktrace record -o t -- sh -c 'cd sub; emit tick=3'");
+	EXPECT_EQ(3, read_files("t").events);
+}
+
+TEST(a_late_program_does_not_make_the_private_directory_again)
+{
+	char *dir;
+
+	emit_prepare();
+	if (!access("/dev/ktrace", R_OK | W_OK))
+		SKIP(return, "this machine has the module, which needs no directory");
+	dir = kt_must_run("env -u KTRACE_DIR ktrace record -o t -- sh -c 'printf %%s $KTRACE_DIR'");
+	kt_must_run("KTRACE_DIR=%s emit tick=1", dir);
+	EXPECT_NE(0, access(dir, F_OK));
+}
+
 /* A large environment prolongs each exec. None of them is recorded, so only that speaks for them. */
 TEST(a_program_that_is_just_starting_has_not_lost_its_environment)
 {
 	emit_prepare();
 	kt_write_file(
 		"run",
-		"export KTRACE_DIR=/dev/null $(seq -f V%g=1 10000)\n"
+		"export KTRACE_DEVICE=/dev/null $(seq -f V%g=1 10000)\n"
 		"for i in $(seq 100); do for j in 1 2 3 4; do emit tick=1 & done; wait; done\n");
 	kt_must_run("ktrace record -o t -- sh run");
 	EXPECT_STREQ("", read_files("t").missing);

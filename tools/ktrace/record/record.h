@@ -14,7 +14,7 @@ struct record_command {
 	char **argv; /* NULL for none */
 	pid_t pid; /* 0 before it starts, and after it has ended */
 	int status;
-	char *dir; /* a private KTRACE_DIR, or NULL */
+	char *dir; /* holds a private KTRACE_DIR; or NULL */
 	struct cli_janitor janitor; /* removes .dir */
 	uint32_t ancestor; /* the recorder, as producers number it */
 	unsigned int deaths;

@@ -47,6 +47,8 @@ static int make_private_dir(struct record_command *command)
 	const char *const parents[] = { "/dev/shm", setting("XDG_RUNTIME_DIR"), setting("TMPDIR"),
 					"/tmp" };
 	const size_t count = KTRACE_ARRAY_SIZE(parents);
+	int status = 0;
+	char *rings;
 	size_t i;
 
 	for (i = 0; !command->dir && i < 2 * count; i++)
@@ -56,7 +58,25 @@ static int make_private_dir(struct record_command *command)
 			"the module is out of reach, and no directory can be made in /dev/shm, $TMPDIR or /tmp; name one in KTRACE_DIR");
 	/* The rings are memory, which must be given back even if the recorder is killed. */
 	cli_start_janitor(&command->janitor, cli_remove_dir, command->dir);
-	return setenv("KTRACE_DIR", command->dir, 1) ? cli_error("%s", strerror(errno)) : 0;
+	/* A late program makes a missing KTRACE_DIR again, but not its parent. */
+	rings = cli_format("%s/rings", command->dir);
+	if (mkdir(rings, 0700) || setenv("KTRACE_DIR", rings, 1))
+		status = cli_error("cannot make %s: %s", rings, strerror(errno));
+	free(rings);
+	return status;
+}
+
+/* The command may change its working directory before it starts a program. */
+static void make_dir_absolute(void)
+{
+	const char *dir = setting("KTRACE_DIR");
+	char *here = dir && *dir != '/' ? get_current_dir_name() : NULL;
+	char *absolute = here ? cli_format("%s/%s", here, dir) : NULL;
+
+	if (absolute)
+		setenv("KTRACE_DIR", absolute, 1);
+	free(absolute);
+	free(here);
 }
 
 static bool needs_private_dir(void)
@@ -134,6 +154,8 @@ int record_open_stores(struct record *record)
 {
 	struct record_command *command = &record->command;
 
+	if (command->argv)
+		make_dir_absolute();
 	if (command->argv && needs_private_dir() && make_private_dir(command))
 		return EXIT_FAILURE;
 	if (cli_open_stores(&record->stores, NULL))

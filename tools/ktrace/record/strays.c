@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * Finds the programs that the command has started and that the recording lacks, so that "0 lost" does
- * not hide them: strangers, which run as another user or without the recorder's KTRACE_DIR, and
- * daemons. As a subreaper, the recorder stays the ancestor of them all.
+ * not hide them: strangers, which run as another user or out of reach of the recorder's KTRACE_DIR,
+ * and daemons. As a subreaper, the recorder stays the ancestor of them all.
  */
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@ struct process {
 	uid_t uid; /* effective */
 	char comm[16];
 	bool is_recorded;
+	bool has_dir; /* in its environment */
 	struct record_program program;
 	ino_t inode; /* of that program */
 };
@@ -75,7 +77,28 @@ static void examine(struct process *process)
 	process->inode = program.st_ino;
 }
 
-/* It sees the children of each process's first thread, which is also where orphans go. */
+/* Each thread has a list of its own. */
+static void add_children(struct ktrace_buffer *pids, uint32_t parent)
+{
+	char pattern[64], children[4096];
+	glob_t lists;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%u/task/*/children", parent);
+	if (glob(pattern, GLOB_NOSORT, NULL, &lists))
+		return;
+	for (size_t i = 0; i < lists.gl_pathc; i++) {
+		char *at = children;
+		uint32_t pid;
+
+		ktrace_host_read(AT_FDCWD, lists.gl_pathv[i], children, sizeof(children));
+		while ((pid = strtoul(at, &at, 10)) && *at == ' ') {
+			if (ktrace_buffer_add(pids, &pid, sizeof(pid)))
+				cli_need(NULL);
+		}
+	}
+	globfree(&lists);
+}
+
 static void visit_descendants(struct record *record, visit_fn *visit)
 {
 	struct ktrace_buffer pending = { 0 };
@@ -83,14 +106,7 @@ static void visit_descendants(struct record *record, visit_fn *visit)
 	struct process process;
 
 	for (;;) {
-		char path[64], children[4096], *at = children;
-
-		snprintf(path, sizeof(path), "/proc/%u/task/%u/children", pid, pid);
-		ktrace_host_read(AT_FDCWD, path, children, sizeof(children));
-		while ((pid = strtoul(at, &at, 10)) && *at == ' ') {
-			if (ktrace_buffer_add(&pending, &pid, sizeof(pid)))
-				cli_need(NULL);
-		}
+		add_children(&pending, pid);
 		if (!pending.length)
 			break;
 		pending.length -= sizeof(pid);
@@ -116,14 +132,42 @@ static bool has_environment_of(uint32_t pid, size_t length)
 		       ktrace_host_stat_field(text, STAT_ENV_START) + length;
 }
 
+static const char *find_dir(const char *environment, size_t length)
+{
+	const char *setting = "KTRACE_DIR=", *at;
+
+	for (at = environment; at < environment + length; at += strlen(at) + 1) {
+		if (!strncmp(at, setting, strlen(setting)))
+			return at + strlen(setting);
+	}
+	return NULL;
+}
+
+/* Whether @dir, as that process sees it, is known to be another place than the recorder's. */
+static bool is_elsewhere(const struct record *record, uint32_t pid, const char *dir)
+{
+	char *path = cli_format("/proc/%u/%s/%s", pid, *dir == '/' ? "root" : "cwd", dir);
+	struct stat own, its;
+	bool differs;
+
+	if (stat(record->stores.dir_path, &own))
+		differs = strcmp(dir, record->stores.dir_path);
+	else if (stat(path, &its))
+		differs = errno == ENOENT;
+	else
+		differs = own.st_dev != its.st_dev || own.st_ino != its.st_ino;
+	free(path);
+	return differs;
+}
+
 /*
- * Whether a launcher has cleared its environment, as sudo and env -i do. The process may exec at any
- * time, so it is examined between two looks at that, which must agree.
+ * A launcher may have cleared its environment, as sudo and env -i do, or put it in a jail. The process
+ * may exec at any time, so it is examined between two looks at its environment, which must agree.
  */
 static enum standing find_standing(const struct record *record, struct process *process)
 {
 	static char environment[128 << 10];
-	const char *setting = "KTRACE_DIR=";
+	const char *dir;
 	char path[64];
 	ssize_t length;
 
@@ -137,8 +181,10 @@ static enum standing find_standing(const struct record *record, struct process *
 	length = ktrace_host_read(AT_FDCWD, path, environment, sizeof(environment));
 	if (length < 0)
 		return UNCLEAR;
-	if (memmem(environment, length, setting, strlen(setting)))
+	dir = find_dir(environment, length);
+	if (dir && !is_elsewhere(record, process->pid, dir))
 		return IN_REACH;
+	process->has_dir = dir;
 	examine(process);
 	return has_environment_of(process->pid, length) ? STRANGER : UNCLEAR;
 }
@@ -212,7 +258,10 @@ static void name_stranger(struct record *record, const struct process *process)
 		return;
 	if (process->uid == geteuid() && !process->program.has_libktrace)
 		return;
-	if (process->uid == geteuid())
+	if (process->uid == geteuid() && process->has_dir)
+		why = cli_format(
+			"is not recorded: its KTRACE_DIR is another directory than the recorder's");
+	else if (process->uid == geteuid())
 		why = cli_format("is not recorded: it was started without KTRACE_DIR");
 	else
 		why = cli_format(
