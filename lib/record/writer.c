@@ -172,6 +172,7 @@ static int queue_recording(struct ktrace_writer *writer)
 	if (!writer->config.is_live)
 		return 0;
 	if (!writer->recording.part++) {
+		writer->recording.part += writer->config.parts_before;
 		ktrace_host_boot_id(writer->recording.boot_id);
 		ktrace_host_sample(&writer->recording.began);
 	}

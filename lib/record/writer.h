@@ -16,6 +16,7 @@
 struct ktrace_writer_config {
 	int fd; /* stays the caller's; a pipe will do */
 	int compression; /* zstd's level, or 0 for none */
+	__u64 parts_before; /* the first file is the part after this one */
 	__u64 limit; /* on a file's bytes, or 0 */
 	/* At the limit, once the file is complete: returns the next one's descriptor, or -errno. */
 	int (*rotate)(void *context);

@@ -69,6 +69,44 @@ TEST(a_restarted_recorder_numbers_on_and_keeps_its_bound)
 	EXPECT_EQ(4, count_lines("p.001"));
 }
 
+TEST(a_copy_that_is_named_like_a_part_is_not_removed)
+{
+	const char *record = "ktrace record -o p --rotate 128K --keep 1";
+
+	emit_prepare();
+	kt_must_run("%s -- emit tick=1 && cp p.001 p.20261225 && cp p.001 p.100", record);
+	kt_must_run("%s -- emit tick=2 && %s -- emit tick=3", record, record);
+	EXPECT_STREQ("p.003\np.100\np.20261225\n", kt_must_run("ls"));
+}
+
+TEST(force_keeps_the_older_file_until_the_recording_has_worked)
+{
+	emit_prepare();
+	kt_must_run("ktrace record -o t -- emit tick=3");
+	EXPECT_CONTAINS(kt_run("ktrace record --force -o t -- sh -c ./typo").err, "kept, as t.old");
+	EXPECT_EQ(3, count_lines("t.old"));
+	kt_must_run("mv t.old t");
+	EXPECT_CONTAINS(kt_run("ulimit -Sf 100; ktrace record --force -o t -- "
+			       "sh -c 'ulimit -Sf unlimited; emit tick=100000'")
+				.err,
+			"kept, as t.old");
+	kt_must_run("mv t.old t && ktrace record --force -o t -- emit tick=2");
+	EXPECT_STREQ("t\n", kt_must_run("ls"));
+}
+
+TEST(no_output_replaces_a_part_of_its_input_or_the_shells_file)
+{
+	emit_prepare();
+	kt_must_run("ktrace record -o t -- emit kinds && ktrace export --format uftrace -o u t");
+	EXPECT_CONTAINS(kt_run("ktrace report --force -o u/info u").err, "is in the input u");
+	kt_must_run("cp t x.trace-events");
+	EXPECT_CONTAINS(
+		kt_run("ktrace export --format simpletrace --force -o x x.trace-events").err,
+		"both an input and the output");
+	kt_must_run("echo first >log && ktrace report -o /dev/fd/3 t 3>>log");
+	EXPECT_CONTAINS(kt_read_file("log", NULL), "first\nt: ");
+}
+
 /* A program with as many events as QEMU, of which two occur. */
 static void leave_many_names(__u32 pid, __u64 ticks)
 {

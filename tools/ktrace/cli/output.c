@@ -132,13 +132,31 @@ void cli_output_spare(const char *input)
 		cli_need(NULL);
 }
 
+/* A uftrace recording is a folder. */
+static bool is_in_folder(const char *path, const struct stat *folder)
+{
+	char *copy = cli_need(strdup(path));
+	struct stat parent;
+	bool found = strcmp(path, "-") && !stat(dirname(copy), &parent) &&
+		     is_same_file(&parent, folder);
+
+	free(copy);
+	return found;
+}
+
 static bool would_overwrite(const char *path, const char *input)
 {
 	struct stat out, in;
 
 	if (stat_or_standard(path, STDOUT_FILENO, &out) ||
 	    !(S_ISREG(out.st_mode) || S_ISDIR(out.st_mode)) ||
-	    stat_or_standard(input, STDIN_FILENO, &in) || !is_same_file(&in, &out))
+	    stat_or_standard(input, STDIN_FILENO, &in))
+		return false;
+	if (is_in_folder(path, &in)) {
+		cli_error("%s is in the input %s, and would be overwritten", path, input);
+		return true;
+	}
+	if (!is_same_file(&in, &out))
 		return false;
 	cli_error("%s is both an input and the output, and would be overwritten",
 		  strcmp(input, "-") ? input : path);
@@ -249,19 +267,28 @@ static int stage(struct cli_output *output)
 	return error;
 }
 
-static bool is_stdout(const char *path)
+/* The descriptor that @path stands for, or -1. Its file is the shell's, and must keep its name. */
+static int descriptor_of(const char *path)
 {
-	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (!strcmp(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	if (!fnmatch("/@(dev|proc/self)/fd/+([0-9])", path, FNM_EXTMATCH))
+		return (int)strtol(strrchr(path, '/') + 1, NULL, 10);
+	return -1;
 }
 
 static int open_in_place(struct cli_output *output, const char *path)
 {
+	int given = descriptor_of(path);
+
 	if (output->shape->members) {
 		cli_error("this format is a folder, and cannot go to %s", output->name);
 		return -EINVAL;
 	}
-	output->fd = is_stdout(path) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) :
-				       open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	output->fd = given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, 3) :
+				  open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	if (output->fd < 0)
 		return cli_output_fail(output, -errno);
 	if (output->shape->is_text || !isatty(output->fd))
@@ -275,13 +302,14 @@ int cli_output_open(struct cli_output *output, const char *path,
 {
 	static const struct cli_output_shape binary_file;
 	struct stat old;
-	bool in_place = is_stdout(path) ||
+	bool in_place = descriptor_of(path) >= 0 ||
 			(!stat(path, &old) && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode));
 	sigset_t mask;
 	int error = 0;
 
 	*output = (struct cli_output){ .shape = shape ?: &binary_file, .fd = -1, .force = force };
-	output->name = cli_need(strdup(is_stdout(path) ? "the standard output" : path));
+	output->name = cli_need(
+		strdup(descriptor_of(path) == STDOUT_FILENO ? "the standard output" : path));
 	/* Opening a named pipe waits for its reader, and a signal must be able to end that. */
 	if (in_place)
 		error = open_in_place(output, path);
@@ -311,7 +339,7 @@ static int rename_if_free(const char *from, const char *to)
 	return rename(from, to) ? -errno : 0;
 }
 
-static int move_aside(const struct cli_output *output)
+static int move_aside(struct cli_output *output)
 {
 	struct stat link;
 	bool is_link = !lstat(output->name, &link) && S_ISLNK(link.st_mode);
@@ -322,7 +350,9 @@ static int move_aside(const struct cli_output *output)
 		char *old = cli_format("%s.old%.0d", shown, n > 1 ? n : 0);
 
 		error = rename_if_free(shown, old);
-		if (!error)
+		if (!error && output->force && output->defers_force)
+			output->aside = cli_need(strdup(old));
+		else if (!error)
 			cli_note("%s was there already, and is now %s", shown, old);
 		free(old);
 	}
@@ -333,15 +363,17 @@ static int move_aside(const struct cli_output *output)
 }
 
 /* The folder is looked at again, since files may have been put into it meanwhile. */
-static int make_way(const struct cli_output *output)
+static int make_way(struct cli_output *output)
 {
 	struct stat old;
 	int error;
 
 	if (stat(output->path, &old))
 		return 0;
+	if (!S_ISDIR(old.st_mode) && (!old.st_size || (output->force && !output->defers_force)))
+		return 0;
 	if (!S_ISDIR(old.st_mode))
-		return output->force || !old.st_size ? 0 : move_aside(output);
+		return move_aside(output);
 	error = check_old(output);
 	if (error || !rmdir(output->path) || (output->force && !remove_flat(output->path)))
 		return error;
@@ -416,6 +448,12 @@ int cli_output_commit(struct cli_output *output)
 	return error;
 }
 
+void cli_output_settle(struct cli_output *output, bool is_good)
+{
+	if (output->aside && (!is_good || unlink(output->aside)))
+		cli_note("the older %s is kept, as %s", output->name, output->aside);
+}
+
 int cli_output_finish(struct cli_output *output)
 {
 	int error;
@@ -441,6 +479,7 @@ int cli_output_close(struct cli_output *output)
 	free(output->name);
 	free(output->path);
 	free(output->staged);
+	free(output->aside);
 	*output = (struct cli_output){ 0 };
 	return error;
 }

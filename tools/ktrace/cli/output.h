@@ -27,10 +27,12 @@ struct cli_output {
 	char *name; /* for messages; NULL while it is closed */
 	int fd; /* of the file, or of the folder */
 	bool force;
+	bool defers_force; /* the older file stays aside until cli_output_settle() */
 
 	/* Private. */
 	char *path; /* NULL if it is written in place */
 	char *staged;
+	char *aside; /* the older file, under .defers_force */
 	struct cli_output *next_pending;
 };
 
@@ -53,6 +55,8 @@ int cli_output_open(struct cli_output *output, const char *path,
  * to replace it. The descriptor stays open, so a recording can commit once it has begun, and go on.
  */
 int cli_output_commit(struct cli_output *output);
+/* Removes the older file that .defers_force has kept if this one @is_good, and else names it. */
+void cli_output_settle(struct cli_output *output, bool is_good);
 /* Closes the descriptor, and commits only then: some file systems report a full disk that late. */
 int cli_output_finish(struct cli_output *output);
 /* Says that the output cannot be written. Returns @error. */

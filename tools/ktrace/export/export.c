@@ -141,6 +141,12 @@ static int run_export(int argc, char **argv)
 
 	parse_options(argc, argv, &request);
 	cli_output_refuse_inputs(request.path, argc - optind, argv + optind);
+	if (request.format->companion) {
+		char *second = cli_format("%s%s", request.path, request.format->companion);
+
+		cli_output_refuse_inputs(second, argc - optind, argv + optind);
+		free(second);
+	}
 	request.reading.options.flags |= request.format->read_flags;
 	status = cli_reading_open(&request.reading, argc - optind, argv + optind);
 	if (!status)

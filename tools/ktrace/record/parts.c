@@ -8,7 +8,11 @@
 #include <libgen.h>
 #include <unistd.h>
 
+#include "read/file/file_set.h"
 #include "record.h"
+
+/* Parts from the first release do not know their number, so only such names pass for theirs. */
+#define MAX_UNNUMBERED 999
 
 static char *part_path(const char *path, uint64_t part)
 {
@@ -27,7 +31,7 @@ static void add_part(struct record *record, uint64_t part)
 		cli_need(NULL);
 }
 
-/* Nothing but a trace is ever removed. A full disk can leave an empty one. */
+/* A full disk can leave an empty one. */
 static bool is_trace(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
@@ -39,6 +43,32 @@ static bool is_trace(const char *path)
 	length = pread(fd, magic, sizeof(magic), 0);
 	close(fd);
 	return length >= 0 && !memcmp(magic, KTRACE_FILE_MAGIC, length);
+}
+
+/* 0 if the trace does not say. */
+static uint64_t number_in(const char *path)
+{
+	const struct ktrace_read_options options = { .size = sizeof(options) };
+	const struct ktrace_set_member *member = NULL;
+	struct ktrace_reader *reader;
+	uint64_t part;
+
+	if (!ktrace_reader_new(&reader, &options) && !ktrace_reader_add(reader, path))
+		member = ktrace_array_get(&ktrace_reader_catalog(reader)->files, 0);
+	part = member ? member->recording.part : 0;
+	ktrace_reader_free(reader);
+	return part;
+}
+
+/* Nothing else is ever removed, such as a copy that was saved under a date. */
+static bool is_part(const char *path, uint64_t part)
+{
+	uint64_t number;
+
+	if (!is_trace(path))
+		return false;
+	number = number_in(path);
+	return number ? number == part : part <= MAX_UNNUMBERED;
 }
 
 static int rising(const void *left, const void *right)
@@ -66,7 +96,7 @@ static void find_old_parts(struct record *record)
 		char *path = part_path(record->path, part);
 
 		if (part && part < INT64_MAX && !strcmp(path + skipped, entry->d_name) &&
-		    is_trace(path))
+		    is_part(path, part))
 			add_part(record, part);
 		free(path);
 	}
@@ -123,6 +153,7 @@ int record_open_first_part(struct record *record)
 	parts = parts_on_disk(record, &count);
 	if (count && !record->force)
 		record->part = parts[count - 1];
+	record->config.writer.parts_before = record->part;
 	return open_part(record, &record->file) ? EXIT_FAILURE : 0;
 }
 

@@ -37,6 +37,7 @@ static int open_file(struct record *record)
 	if (record->rotates ? record_open_first_part(record) :
 			      cli_output_open(&record->file, record->path, NULL, record->force))
 		return EXIT_FAILURE;
+	record->file.defers_force = !record->rotates;
 	writer->fd = record->file.fd;
 	writer->rotate = record->rotates ? record_open_next_part : NULL;
 	writer->gives_up = gives_up;
@@ -244,6 +245,12 @@ static int finish_command(struct record *record, int status)
 	return status > EXIT_FAILURE ? status : command->status ?: status;
 }
 
+/* As when a shell cannot find the program. */
+static bool is_misfire(const struct record *record)
+{
+	return record->command.status && !ktrace_recorder_totals(record->recorder).events;
+}
+
 static int run_record(int argc, char **argv)
 {
 	struct record record = { 0 };
@@ -254,6 +261,7 @@ static int run_record(int argc, char **argv)
 			 record_open_stores(&record) ?:
 						       record_prepare_kernel(&record);
 	status = status ?: open_file(&record) ?: make_recording(&record);
+	cli_output_settle(&record.file, !status && !is_misfire(&record));
 	ktrace_array_clear(&record.leases, end_lease);
 	ktrace_recorder_free(record.recorder);
 	close_extras(&record);
