@@ -3,6 +3,7 @@
 # ktrace-test: 6.12 suite=watch
 """ktrace watch as root: with the kernel's events, with the module, and on a full disk."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -57,21 +58,44 @@ def a_kill_leaves_nothing_in_tracefs():
     wait_for(lambda: not os.listdir("/sys/kernel/tracing/instances"))
 
 
-def a_full_disk_is_survived():
+@contextlib.contextmanager
+def small_disk():
     os.mkdir("out")
     subprocess.run("mount -t tmpfs -o size=64k none out".split(), check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", "out"], check=True)
+
+
+def fill_disk():
+    subprocess.run("cat /dev/zero >out/filler", shell=True, capture_output=True)
+
+
+@small_disk()
+def a_full_disk_is_survived():
     service = watch("--trigger", "fault", "--after", "0s")
     vm = Vm("vm")
     vm.do("fault 1")
     wait_for(index)
-    subprocess.run("cat /dev/zero >out/filler", shell=True, capture_output=True)
+    fill_disk()
     vm.do("fault 2")
     wait_for(lambda: "No space left" in Path("said").read_text())
     os.remove("out/filler")
     vm.do("fault 3")
     assert [line["args"]["id"] for line in stop(service)] == [1, 3], index()
-    subprocess.run(["umount", "out"], check=True)
 
 
-run_cases(a_full_disk_is_survived, an_incident_has_its_kernel_events_and_a_cause,
+@small_disk()
+def metrics_wait_for_room_on_a_disk_that_is_full_at_the_start():
+    fill_disk()
+    service = watch("--metrics", "out/m.prom")
+    os.remove("out/filler")
+    stop(service)
+    assert Path("said").read_text().count("warning: cannot write the metrics") == 1
+    assert Path("out/m.prom").read_text()
+
+
+run_cases(a_full_disk_is_survived, metrics_wait_for_room_on_a_disk_that_is_full_at_the_start,
+          an_incident_has_its_kernel_events_and_a_cause,
           each_end_is_known_after_the_parent_has_collected_it, a_kill_leaves_nothing_in_tracefs)

@@ -8,6 +8,7 @@
 #ifndef KTRACE_WATCH_FOLDER_H
 #define KTRACE_WATCH_FOLDER_H
 
+#include <errno.h>
 #include <jansson.h>
 
 #include "util/map.h"
@@ -30,6 +31,11 @@ struct watch_folder {
 	struct ktrace_array owners;
 	bool is_stale; /* the index differs from .incidents */
 };
+
+static inline bool watch_is_disk_full(int error)
+{
+	return error == -ENOSPC || error == -EDQUOT;
+}
 
 /* Returns 0, or EXIT_FAILURE after a message. Close it either way. */
 int watch_folder_open(struct watch_folder *folder);

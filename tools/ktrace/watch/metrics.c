@@ -329,8 +329,10 @@ int watch_write_metrics(struct watch *watch)
 	temporary = cli_format("%s.new", path);
 	error = replace_file(watch, temporary);
 	free(temporary);
-	if (error && !watch->metrics_failed)
+	if (watch_is_disk_full(error) && !watch->metrics_failed)
+		cli_warn("cannot write the metrics to %s for now: %s", path, strerror(-error));
+	else if (error && !watch->metrics_failed)
 		cli_error("cannot write the metrics to %s: %s", path, strerror(-error));
 	watch->metrics_failed = error;
-	return error ? EXIT_FAILURE : 0;
+	return error && !watch_is_disk_full(error) ? EXIT_FAILURE : 0;
 }

@@ -226,7 +226,7 @@ void watch_count_exit(void *context, const struct analysis_thread *thread, const
 		      __u64 duration);
 void watch_count_period(void *context, const struct analysis_thread *thread,
 			const struct analysis_vcpu_period *period);
-/* Returns 0, or EXIT_FAILURE after a message, which it does not repeat. */
+/* Returns 0, or EXIT_FAILURE after a message, which it does not repeat. A full disk only warns. */
 int watch_write_metrics(struct watch *watch);
 
 #endif
