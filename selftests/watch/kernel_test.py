@@ -96,6 +96,21 @@ def metrics_wait_for_room_on_a_disk_that_is_full_at_the_start():
     assert Path("out/m.prom").read_text()
 
 
+@small_disk()
+def a_full_disk_costs_old_incidents_only_for_one_that_is_saved():
+    service = watch("--trigger", "fault", "--after", "0s", "--before", "100s")
+    vm = Vm("vm")
+    vm.do(*[f"fault {number}" for number in range(6)])
+    wait_for(lambda: index()[5:])
+    fill_disk()
+    vm.do("noise 20000", "fault 6")
+    kept = [line["args"]["id"] for line in stop(service)]
+    assert kept[-2:] == [5, 6], kept
+    assert [event["name"] for event in dump(f"out/{index()[-1]['file']}")][-2:] == [
+        "fault", "trigger"]
+
+
 run_cases(a_full_disk_is_survived, metrics_wait_for_room_on_a_disk_that_is_full_at_the_start,
+          a_full_disk_costs_old_incidents_only_for_one_that_is_saved,
           an_incident_has_its_kernel_events_and_a_cause,
           each_end_is_known_after_the_parent_has_collected_it, a_kill_leaves_nothing_in_tracefs)

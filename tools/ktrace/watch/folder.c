@@ -35,6 +35,7 @@ struct incident {
 	char *file;
 	char *line; /* NULL for a file that the index has lost */
 	__u64 size; /* with the line */
+	__u64 on_disk; /* what removing the file frees */
 	__u64 time;
 	bool is_unsent;
 };
@@ -112,6 +113,7 @@ static void enter(struct watch_folder *folder, const char *file, const json_t *l
 	incident->file = cli_need(strdup(file));
 	incident->line = line ? line_text(line) : NULL;
 	incident->size = status.st_size + (line ? strlen(incident->line) : 0);
+	incident->on_disk = status.st_blocks * S_BLKSIZE;
 	incident->time = ktrace_min(modified(&status), number_of(line, "realtime") ?: UINT64_MAX);
 	incident->is_unsent = folder->is_pushed && status.st_mode & S_IWUSR;
 	folder->nr_unsent += incident->is_unsent;
@@ -181,6 +183,32 @@ static void make_room(struct watch_folder *folder, const char *name, __u64 size)
 		discard(folder, choose_victim(folder, name, size));
 }
 
+/*
+ * On a full disk, frees @needed bytes with the oldest incidents of the VM that holds most, or else
+ * removes none. Whoever fills the disk, each VM keeps its latest incident.
+ */
+static bool sacrifice(struct watch_folder *folder, const char *name, __u64 size, __u64 needed)
+{
+	const struct incident *oldest = choose_victim(folder, name, size);
+	struct incident *victims[MAX_SACRIFICES + 1];
+	size_t found = 0, count = 0, i;
+	__u64 freed = 0;
+
+	for (i = 0; i < folder->incidents.count && found <= MAX_SACRIFICES; i++) {
+		struct incident *incident = folder->incidents.items[i];
+
+		if (incident->owner == oldest->owner)
+			victims[found++] = incident;
+	}
+	while (freed < needed && count + 1 < found)
+		freed += victims[count++]->on_disk;
+	if (freed < needed)
+		return false;
+	for (i = 0; i < count; i++)
+		discard(folder, victims[i]);
+	return true;
+}
+
 static int create(const struct watch_folder *folder, const char *name, int flags)
 {
 	return openat(folder->fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | flags,
@@ -223,28 +251,29 @@ static int append_line(const struct watch_folder *folder, const char *text)
 	return error;
 }
 
-static int copy_file(const struct watch_folder *folder, const char *name, int from, off_t size)
+static int copy_file(const struct watch_folder *folder, const char *name, int from, off_t size,
+		     off_t *copied)
 {
 	int fd = create(folder, name, O_TRUNC), error = 0;
-	off_t at = 0;
 
+	*copied = 0;
 	if (fd < 0)
 		return -errno;
-	while (!error && at < size) {
-		if (sendfile(fd, from, &at, size - at) < 0)
+	while (!error && *copied < size) {
+		if (sendfile(fd, from, copied, size - *copied) < 0)
 			error = -errno;
 	}
 	return close(fd) ? -errno : error;
 }
 
 static int store(struct watch_folder *folder, const char *file, const char *text, int fd,
-		 off_t size)
+		 off_t size, off_t *copied)
 {
 	char *hidden = cli_format(".%s", file);
 	int error;
 
 	renew_index(folder);
-	error = copy_file(folder, hidden, fd, size);
+	error = copy_file(folder, hidden, fd, size, copied);
 	if (!error && linkat(folder->fd, hidden, folder->fd, file, 0))
 		error = -errno;
 	if (!error) {
@@ -282,24 +311,16 @@ int watch_folder_add(struct watch_folder *folder, int fd, json_t *line)
 {
 	const char *name = text_of(line, "instance");
 	char *file = name_file(folder, line), *text;
-	off_t size = lseek(fd, 0, SEEK_END);
-	int error, tries = MAX_SACRIFICES;
+	off_t size = lseek(fd, 0, SEEK_END), copied;
+	int error;
 
 	json_object_set_new(line, "file", json_string(file));
 	text = line_text(line);
 	make_room(folder, name, size + strlen(text));
-	for (;;) {
-		struct incident *victim;
-
-		error = store(folder, file, text, fd, size);
-		if ((error != -ENOSPC && error != -EDQUOT) || !tries--)
-			break;
-		/* Whoever fills the disk, each VM keeps its latest incident. */
-		victim = choose_victim(folder, name, size);
-		if (!victim || victim->owner->count < 2)
-			break;
-		discard(folder, victim);
-	}
+	error = store(folder, file, text, fd, size, &copied);
+	/* How far the copy came tells the room, also under a quota. If all fitted, the line did not. */
+	if (watch_is_disk_full(error) && sacrifice(folder, name, size, size - copied ?: 1))
+		error = store(folder, file, text, fd, size, &copied);
 	if (!error)
 		enter(folder, file, line);
 	free(text);

@@ -6,14 +6,8 @@
  * any that was saved: a storm of small delays must not hide the great one. Nor may the marginal
  * firings that a percentile always has use that allowance up, so they are only sampled, evenly.
  */
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "record/writer.h"
 #include "watch.h"
 
-#define MAX_FILE (32U << 20)
-#define FILES_AT_LEAST 8
 /* Two runs may put one event this far apart. */
 #define CLOCK_SLACK 1000000
 
@@ -88,29 +82,12 @@ static json_t *make_line(const struct watch *watch, const struct watch_vm *vm,
 	return line;
 }
 
-/* The trace is made in memory first, so that the folder knows how much room it takes. */
-static int write_incident(struct watch *watch, struct watch_vm *vm,
-			  const struct watch_firing *firing, json_t *line)
-{
-	__u64 limit = ktrace_min(watch->options.max_size / FILES_AT_LEAST, MAX_FILE);
-	int fd = memfd_create("incident", MFD_CLOEXEC), error;
-
-	if (fd < 0)
-		return -errno;
-	error = watch_write_window(watch, vm, firing, fd,
-				   ktrace_max(limit, KTRACE_WRITER_MIN_LIMIT));
-	if (!error)
-		error = watch_folder_add(&watch->folder, fd, line);
-	close(fd);
-	return error;
-}
-
 static void save(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing,
 		 __u64 until, __u64 nr_firings)
 {
 	json_t *line = make_line(watch, vm, firing, until, nr_firings);
 	const char *verdict = json_string_value(json_object_get(line, "verdict"));
-	int error = write_incident(watch, vm, firing, line);
+	int error = watch_save_window(watch, vm, firing, line);
 
 	if (error) {
 		watch->failed++;

@@ -6,7 +6,7 @@
  *
  * vms.c knows which VM each process belongs to, and deaths.c how a process ended. firing.c holds
  * events and requests against the triggers, and opens an incident. Once its window has passed,
- * incident.c has window.c cut that VM's events out of the histories, gives them to the folder
+ * incident.c has window.c cut that VM's events out of the histories and give them to the folder
  * (folder.h), and hands the incident on (handoff.c). metrics.c counts by VM on the side.
  *
  * A restart begins with what the rings still hold. The folder says up to when triggers were dealt
@@ -200,9 +200,9 @@ void watch_open_incident(struct watch *watch, struct watch_vm *vm,
 /* Saves the incidents whose windows end before @watermark. */
 void watch_close_incidents(struct watch *watch, __u64 watermark);
 
-/* window.c: writes a trace to @fd, of at most @limit bytes. Returns 0 or a negative errno. */
-int watch_write_window(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing,
-		       int fd, __u64 limit);
+/* window.c: gives the folder a trace with this @line. Returns 0 or a negative errno. */
+int watch_save_window(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing,
+		      json_t *line);
 
 /* verdict.c: the index's keys for each kind of firing. */
 json_t *watch_describe_request(struct watch *watch, const struct analysis_request *request);

@@ -3,6 +3,7 @@
  * Cuts one VM's window out of the histories: its own events, what the kernel did for it and to it, and
  * a ktrace:trigger event where the trigger fired.
  */
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/values.h"
@@ -11,6 +12,9 @@
 #include "read/vm_filter.h"
 #include "record/writer.h"
 #include "watch.h"
+
+#define MAX_FILE (32U << 20)
+#define FILES_AT_LEAST 8
 
 struct window {
 	struct watch *watch;
@@ -169,12 +173,15 @@ static int encode(struct window *window)
 	return error ?: ktrace_encoder_settle(window->encoder);
 }
 
-static int write_file(struct window *window, int fd, __u64 limit)
+static int write_file(struct window *window, int fd)
 {
-	const struct ktrace_writer_config config = { .fd = fd,
-						     .compression = 1,
-						     .limit = limit,
-						     .is_in_memory = true };
+	__u64 limit = ktrace_min(window->watch->options.max_size / FILES_AT_LEAST, MAX_FILE);
+	const struct ktrace_writer_config config = {
+		.fd = fd,
+		.compression = 1,
+		.limit = ktrace_max(limit, KTRACE_WRITER_MIN_LIMIT),
+		.is_in_memory = true,
+	};
 	struct ktrace_writer *writer;
 	int error;
 
@@ -212,9 +219,25 @@ static void choose_processes(struct window *window)
 	window->kernel.processes.nr_pids = window->pids.length / sizeof(__u32);
 }
 
-/* A window that is too large shrinks towards what fired, and gives up the request itself last. */
-int watch_write_window(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing,
-		       int fd, __u64 limit)
+/* It shrinks towards what fired, and gives up the request itself last. */
+static bool shrink(struct window *window)
+{
+	__u64 duration = window->firing->duration;
+	__u64 margin = analysis_elapsed(duration, window->before);
+
+	if (!window->before && !window->after)
+		return false;
+	if (margin > duration / 4)
+		window->before = duration + margin / 4;
+	else
+		window->before /= 2;
+	window->after /= 4;
+	return true;
+}
+
+/* The trace is made in memory first, so that the folder knows how much room it takes. */
+int watch_save_window(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing,
+		      json_t *line)
 {
 	const json_t *cause = json_object_get(firing->details, "cause");
 	struct window window = {
@@ -228,18 +251,15 @@ int watch_write_window(struct watch *watch, struct watch_vm *vm, const struct wa
 			    .instances.catalog = watch->catalog,
 			    .has_read_ahead = true },
 	};
-	int error;
+	int fd = memfd_create("incident", MFD_CLOEXEC), error;
 
+	if (fd < 0)
+		return -errno;
 	choose_processes(&window);
-	while ((error = write_file(&window, fd, limit)) == KTRACE_WRITER_FULL && window.before) {
-		__u64 margin = analysis_elapsed(firing->duration, window.before);
-
-		if (margin > firing->duration / 4)
-			window.before = firing->duration + margin / 4;
-		else
-			window.before /= 2;
-		window.after /= 4;
-	}
+	do {
+		error = write_file(&window, fd) ?: watch_folder_add(&watch->folder, fd, line);
+	} while ((error == KTRACE_WRITER_FULL || watch_is_disk_full(error)) && shrink(&window));
+	close(fd);
 	ktrace_vm_filter_clear(&window.kernel);
 	ktrace_map_clear(&window.earlier_switches, NULL);
 	ktrace_buffer_clear(&window.pids);
