@@ -143,6 +143,34 @@ def a_noisy_vm_pushes_out_only_its_own_incidents():
     assert "trigger" in [event["name"] for event in dump(f"out/{index()[-1]['file']}")]
 
 
+def a_crash_loop_without_a_name_pushes_out_only_its_own_incidents():
+    options = *AT_FAULTS, "--max-size", "256K", "--max-rate", 100, "--before", "100s"
+    service = watch(*options)
+    for number, name in enumerate(["calm", ""]):
+        Vm(name).do("noise 3000", f"fault {number}", f"fault {number}")
+    for number in range(2, 18):
+        vm = Vm("")
+        vm.do("noise 3000", f"fault {number}", "exit 0")
+        wait_for(lambda: vm.process.pid not in watched_pids(service) and
+                 any(line["args"]["id"] == number for line in index()))
+        if number == 8:
+            stop(service)
+            service = watch(*options)
+    kept = [line["args"]["id"] for line in stop(service)]
+    assert kept[:4] == [0, 0, 1, 1] and kept[-1] == 17 and 2 not in kept, kept
+
+
+def a_crash_loop_without_a_name_has_one_allowance():
+    service = watch(*AT_FAULTS, "--trigger", "death", "--max-rate", 1)
+    Vm("").do("exit 0")
+    wait_for(index)
+    for number in range(4):
+        Vm("").do(f"fault {number}", "exit 0")
+    Vm("named").do("fault 9")
+    found = [(line["trigger"], line.get("command")) for line in stop(service)]
+    assert found == [("death", "vm"), ("fault", "vm"), ("fault", None)], found
+
+
 def a_restart_catches_up_and_mends_the_folder():
     vm = Vm("vm")
     vm.do("fault 0")
@@ -211,5 +239,7 @@ run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict, a_percentil
           incidents_wait_for_the_server_and_are_pushed_once,
           a_signal_is_told_from_an_exit, a_storm_is_limited_and_counted,
           a_noisy_vm_pushes_out_only_its_own_incidents, a_restart_catches_up_and_mends_the_folder,
+          a_crash_loop_without_a_name_pushes_out_only_its_own_incidents,
+          a_crash_loop_without_a_name_has_one_allowance,
           traced_text_stays_out_of_the_shells_way, mistakes_are_named,
           a_found_disk_request_fires_in_watch_and_in_record)

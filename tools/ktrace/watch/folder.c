@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/host.h"
+#include "util/hash.h"
 #include "watch.h"
 
 #define INDEX "incidents.jsonl"
@@ -28,6 +29,12 @@ struct owner {
 	__u64 size;
 	__u64 until;
 	size_t count;
+	__u64 command; /* a hash, for a VM without a name; or 0 */
+	bool is_running;
+
+	/* As weigh_owners() last found */
+	struct owner *group; /* itself, or the first of its command that has ended too */
+	__u64 held; /* by the group that it heads */
 };
 
 struct incident {
@@ -51,6 +58,16 @@ static struct owner *find_owner(const struct watch_folder *folder, const char *n
 			return owner;
 	}
 	return NULL;
+}
+
+/* The index has each name as JSON can hold it. */
+static struct owner *find_vm(const struct watch_folder *folder, const char *instance)
+{
+	json_t *name = cli_json_text(instance);
+	struct owner *owner = find_owner(folder, json_string_value(name));
+
+	json_decref(name);
+	return owner;
 }
 
 static void free_owner(void *item)
@@ -98,6 +115,7 @@ static char *line_text(const json_t *line)
 static void enter(struct watch_folder *folder, const char *file, const json_t *line)
 {
 	struct owner *owner = find_owner(folder, text_of(line, "instance"));
+	const char *command = text_of(line, "command");
 	struct incident *incident;
 	struct stat status;
 
@@ -106,6 +124,7 @@ static void enter(struct watch_folder *folder, const char *file, const json_t *l
 	if (!owner) {
 		owner = analysis_new(struct owner);
 		owner->name = cli_need(strdup(text_of(line, "instance")));
+		owner->command = ktrace_hash_bytes(0, command, strlen(command));
 		analysis_array_add(&folder->owners, owner);
 	}
 	incident = analysis_new(struct incident);
@@ -155,23 +174,39 @@ static void discard(struct watch_folder *folder, struct incident *incident)
 	}
 }
 
-/* The oldest incident of the VM that would hold most, once @name has @size more. NULL for none. */
-static struct incident *choose_victim(const struct watch_folder *folder, const char *name,
-				      __u64 size)
+/* Finds what each group would hold, once @name has @size more. */
+static void weigh_owners(struct watch_folder *folder, const char *name, __u64 size)
 {
 	const struct owner *newcomer = find_owner(folder, name);
-	struct incident *victim = NULL;
-	__u64 most = 0;
+	struct ktrace_map ended = { 0 };
 	size_t i;
 
+	for (i = 0; i < folder->owners.count; i++) {
+		struct owner *owner = folder->owners.items[i];
+
+		owner->group = owner;
+		owner->held = 0;
+		if (owner->command && !owner->is_running) {
+			owner->group = ktrace_map_get(&ended, owner->command) ?: owner;
+			analysis_map_set(&ended, owner->command, owner->group);
+		}
+		owner->group->held += owner->size + (owner == newcomer ? size : 0);
+	}
+	ktrace_map_clear(&ended, NULL);
+}
+
+/* The oldest incident of the group that would hold most. NULL for none. */
+static struct incident *choose_victim(struct watch_folder *folder, const char *name, __u64 size)
+{
+	struct incident *victim = NULL;
+	size_t i;
+
+	weigh_owners(folder, name, size);
 	for (i = 0; i < folder->incidents.count; i++) {
 		struct incident *incident = folder->incidents.items[i];
-		__u64 held = incident->owner->size + (incident->owner == newcomer ? size : 0);
 
-		if (!victim || held > most) {
+		if (!victim || incident->owner->group->held > victim->owner->group->held)
 			victim = incident;
-			most = held;
-		}
 	}
 	return victim;
 }
@@ -184,8 +219,8 @@ static void make_room(struct watch_folder *folder, const char *name, __u64 size)
 }
 
 /*
- * On a full disk, frees @needed bytes with the oldest incidents of the VM that holds most, or else
- * removes none. Whoever fills the disk, each VM keeps its latest incident.
+ * On a full disk, frees @needed bytes with the oldest incidents of the group that holds most, or else
+ * removes none. Whoever fills the disk, each group keeps its latest incident.
  */
 static bool sacrifice(struct watch_folder *folder, const char *name, __u64 size, __u64 needed)
 {
@@ -197,7 +232,7 @@ static bool sacrifice(struct watch_folder *folder, const char *name, __u64 size,
 	for (i = 0; i < folder->incidents.count && found <= MAX_SACRIFICES; i++) {
 		struct incident *incident = folder->incidents.items[i];
 
-		if (incident->owner == oldest->owner)
+		if (incident->owner->group == oldest->owner->group)
 			victims[found++] = incident;
 	}
 	while (freed < needed && count + 1 < found)
@@ -346,9 +381,17 @@ void watch_folder_tend(struct watch_folder *folder, __u64 handled)
 	futimens(folder->lock, (struct timespec[]){ time, time });
 }
 
+void watch_folder_set_running(struct watch_folder *folder, const char *instance, bool is_running)
+{
+	struct owner *owner = find_vm(folder, instance);
+
+	if (owner)
+		owner->is_running = is_running;
+}
+
 __u64 watch_folder_last(const struct watch_folder *folder, const char *instance)
 {
-	const struct owner *owner = find_owner(folder, instance);
+	const struct owner *owner = find_vm(folder, instance);
 
 	return owner ? owner->until : 0;
 }

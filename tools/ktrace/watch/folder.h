@@ -45,6 +45,8 @@ void watch_folder_close(struct watch_folder *folder);
 int watch_folder_add(struct watch_folder *folder, int fd, json_t *line);
 /* Applies the limits, and records that all triggers up to @handled have been dealt with. */
 void watch_folder_tend(struct watch_folder *folder, __u64 handled);
+/* Of the VMs whose lines have one "command", all that are not said to run count as one. */
+void watch_folder_set_running(struct watch_folder *folder, const char *instance, bool is_running);
 /* Where the last window of this VM ended, or 0. */
 __u64 watch_folder_last(const struct watch_folder *folder, const char *instance);
 

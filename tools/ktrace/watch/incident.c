@@ -14,39 +14,54 @@
 static bool was_handled(const struct watch *watch, const struct watch_vm *vm,
 			const struct watch_firing *firing)
 {
-	json_t *name;
-	__u64 until;
-
 	if (firing->ts >= watch->began)
 		return false;
-	name = cli_json_text(vm->name);
-	until = watch_folder_last(&watch->folder, json_string_value(name));
-	json_decref(name);
 	return firing->ts <= watch->handled ||
-	       firing->ts + watch->realtime_ahead <= until + CLOCK_SLACK;
+	       firing->ts + watch->realtime_ahead <=
+		       watch_folder_last(&watch->folder, vm->name) + CLOCK_SLACK;
 }
 
-static bool is_allowed(const struct watch *watch, struct watch_vm *vm,
+/*
+ * A crash loop without a name is a new VM each time. So such VMs draw on their command's allowance
+ * for their deaths, and in their first minute if one of that command has just ended.
+ */
+static struct watch_allowance *allowance_of(struct watch_vm *vm, const struct watch_firing *firing)
+{
+	struct watch_command *command = vm->command;
+
+	if (!command)
+		return &vm->allowance;
+	if (firing->kind == WATCH_DEATH)
+		return &command->allowance;
+	if (command->ended && firing->ts < ktrace_min(vm->came, command->ended) + WATCH_MINUTE)
+		return &command->allowance;
+	return &vm->allowance;
+}
+
+static bool is_allowed(const struct watch *watch, struct watch_allowance *allowance,
 		       const struct watch_firing *firing)
 {
-	__u64 *spent = &vm->spent[firing->kind], cost = WATCH_MINUTE / watch->options.max_rate;
+	__u64 *spent = &allowance->spent[firing->kind];
+	__u64 cost = WATCH_MINUTE / watch->options.max_rate;
 
 	if (firing->is_marginal) {
-		if (firing->ts < vm->marginal_due)
+		if (firing->ts < allowance->marginal_due)
 			return false;
-		vm->marginal_due = firing->ts + cost;
+		allowance->marginal_due = firing->ts + cost;
 		return true;
 	}
 	if (firing->kind == WATCH_SLOW && *spent <= firing->ts)
-		vm->worst = 0;
+		allowance->worst = 0;
 	if (analysis_elapsed(firing->ts, *spent) + cost > WATCH_MINUTE)
-		return firing->duration / 2 > vm->worst;
+		return firing->duration / 2 > allowance->worst;
 	*spent = ktrace_max(*spent, firing->ts) + cost;
 	return true;
 }
 
 bool watch_admit(struct watch *watch, struct watch_vm *vm, const struct watch_firing *firing)
 {
+	struct watch_allowance *allowance = allowance_of(vm, firing);
+
 	if (was_handled(watch, vm, firing))
 		return false;
 	if (vm->open.trigger && firing->kind != WATCH_DEATH) {
@@ -55,16 +70,16 @@ bool watch_admit(struct watch *watch, struct watch_vm *vm, const struct watch_fi
 			return vm->open.is_marginal;
 		return firing->duration > vm->open.duration;
 	}
-	if (is_allowed(watch, vm, firing))
+	if (is_allowed(watch, allowance, firing))
 		return true;
-	if (!vm->suppressed++ && !firing->is_marginal && !watch->options.quiet)
+	if (!allowance->suppressed++ && !firing->is_marginal && !watch->options.quiet)
 		cli_note("%s fires too often; further triggers are counted", vm->name);
 	watch->suppressed++;
 	watch_count_incident(vm, firing->kind, false);
 	return false;
 }
 
-static json_t *make_line(const struct watch *watch, const struct watch_vm *vm,
+static json_t *make_line(const struct watch *watch, struct watch_vm *vm,
 			 const struct watch_firing *firing, __u64 until, __u64 nr_firings)
 {
 	json_t *line = cli_need(
@@ -74,8 +89,10 @@ static json_t *make_line(const struct watch *watch, const struct watch_vm *vm,
 			  "pid", cli_json_count(firing->pid), "ts", cli_json_count(firing->ts),
 			  "until", cli_json_count(until + watch->realtime_ahead), "firings",
 			  cli_json_count(nr_firings), "suppressed",
-			  cli_json_count(vm->suppressed)));
+			  cli_json_count(allowance_of(vm, firing)->suppressed)));
 
+	if (vm->command)
+		json_object_set_new(line, "command", cli_json_text(vm->command->name));
 	if (firing->kind == WATCH_SLOW)
 		json_object_set_new(line, "duration", cli_json_count(firing->duration));
 	json_object_update(line, firing->details);
@@ -95,7 +112,8 @@ static void save(struct watch *watch, struct watch_vm *vm, const struct watch_fi
 			 watch->folder.path, strerror(-error), verdict);
 	} else {
 		watch->saved++;
-		vm->suppressed = 0;
+		allowance_of(vm, firing)->suppressed = 0;
+		watch_folder_set_running(&watch->folder, vm->name, vm->nr_processes);
 		watch_count_incident(vm, firing->kind, true);
 		if (!watch->options.quiet)
 			cli_note("%s: %s", json_string_value(json_object_get(line, "file")),
@@ -110,6 +128,8 @@ static void save(struct watch *watch, struct watch_vm *vm, const struct watch_fi
 void watch_open_incident(struct watch *watch, struct watch_vm *vm,
 			 const struct watch_firing *firing)
 {
+	struct watch_allowance *allowance = allowance_of(vm, firing);
+
 	if (firing->kind == WATCH_DEATH) {
 		save(watch, vm, firing, firing->ts, 1);
 		return;
@@ -121,7 +141,7 @@ void watch_open_incident(struct watch *watch, struct watch_vm *vm,
 	}
 	json_decref(vm->open.details);
 	vm->open = *firing;
-	vm->worst = ktrace_max(vm->worst, firing->duration);
+	allowance->worst = ktrace_max(allowance->worst, firing->duration);
 }
 
 void watch_close_incidents(struct watch *watch, __u64 watermark)

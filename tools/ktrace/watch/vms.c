@@ -51,6 +51,15 @@ static struct watch_process *new_process(__u32 pid)
 	return process;
 }
 
+/* The collector may tell of an end before or after the first event has told the process's VM. */
+static void tell_command(const struct watch_process *process)
+{
+	struct watch_command *command = process->vm ? process->vm->command : NULL;
+
+	if (command)
+		command->ended = ktrace_max(command->ended, process->ended);
+}
+
 /* The status of a process that left its producer to a child says nothing of the child's end. */
 static void end_process(struct watch *watch, struct watch_process *process, __u64 when)
 {
@@ -59,6 +68,7 @@ static void end_process(struct watch *watch, struct watch_process *process, __u6
 	if (process->outlived && when > process->outlived + WATCH_SECOND)
 		drop_pid(watch, process);
 	process->ended = when;
+	tell_command(process);
 	watch_learn_status(process);
 	analysis_array_add(&watch->ending, process);
 }
@@ -102,7 +112,25 @@ void watch_producer_died(void *context, const struct ktrace_producer_info *info,
 		end_process(watch, process, when);
 }
 
-static struct watch_vm *get_vm(struct watch *watch, const char *text)
+/* NULL unless @instance is COMMAND-PID. */
+static struct watch_command *get_command(struct watch *watch, const char *instance, __u32 pid)
+{
+	const char *dash = strrchr(instance, '-'), *name;
+	struct watch_command *command;
+
+	if (!dash || strtoul(dash + 1, NULL, 10) != pid)
+		return NULL;
+	name = cli_need((void *)ktrace_catalog_string(watch->catalog, instance, dash - instance));
+	command = ktrace_map_get(&watch->commands, (uintptr_t)name);
+	if (!command) {
+		command = analysis_new(struct watch_command);
+		command->name = name;
+		analysis_map_set(&watch->commands, (uintptr_t)name, command);
+	}
+	return command;
+}
+
+static struct watch_vm *get_vm(struct watch *watch, const char *text, __u32 pid)
 {
 	const char *name = ktrace_catalog_string(watch->catalog, text, KTRACE_MAX_NAME);
 	struct watch_vm *vm = ktrace_map_get(&watch->vms, (uintptr_t)cli_need((void *)name));
@@ -111,6 +139,8 @@ static struct watch_vm *get_vm(struct watch *watch, const char *text)
 		return vm;
 	vm = analysis_new(struct watch_vm);
 	vm->name = name;
+	vm->command = get_command(watch, name, pid);
+	vm->came = watch->analysis->last;
 	vm->history.catalog = watch->catalog;
 	vm->history.length = watch->history.length;
 	vm->history.room = watch->history.room / (watch->vms.count + 1);
@@ -119,10 +149,12 @@ static struct watch_vm *get_vm(struct watch *watch, const char *text)
 	return vm;
 }
 
-static void leave_vm(struct watch_process *process, __u64 now)
+static void leave_vm(struct watch *watch, struct watch_process *process, __u64 now)
 {
-	if (process->vm && !--process->vm->nr_processes)
+	if (process->vm && !--process->vm->nr_processes) {
 		process->vm->left = now;
+		watch_folder_set_running(&watch->folder, process->vm->name, false);
+	}
 	process->vm = NULL;
 }
 
@@ -132,10 +164,12 @@ struct watch_vm *watch_process_vm(struct watch *watch, struct watch_process *pro
 
 	if (process->vm && process->instance == instance)
 		return process->vm;
-	leave_vm(process, watch->analysis->last);
+	leave_vm(watch, process, watch->analysis->last);
 	process->instance = instance;
-	process->vm = get_vm(watch, *instance ? instance : process->name);
-	process->vm->nr_processes++;
+	process->vm = get_vm(watch, *instance ? instance : process->name, process->pid);
+	if (!process->vm->nr_processes++)
+		watch_folder_set_running(&watch->folder, process->vm->name, true);
+	tell_command(process);
 	return process->vm;
 }
 
@@ -239,7 +273,7 @@ static void free_process(void *item)
 
 void watch_forget_process(struct watch *watch, struct watch_process *process, __u64 now)
 {
-	leave_vm(process, now);
+	leave_vm(watch, process, now);
 	if (process->has_producer)
 		ktrace_map_remove(&watch->producers, process->key);
 	if (process->is_vmm && process->ended)
@@ -347,6 +381,7 @@ void watch_free_vms(struct watch *watch)
 	ktrace_map_clear(&watch->producers, free_process);
 	ktrace_map_clear(&watch->pids, NULL);
 	ktrace_map_clear(&watch->vms, NULL);
+	ktrace_map_clear(&watch->commands, free);
 	ktrace_array_clear(&watch->ending, NULL);
 	ktrace_array_clear(&watch->firing, NULL);
 	free(watch->others);

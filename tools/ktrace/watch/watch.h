@@ -72,8 +72,25 @@ struct watch_firing {
 	json_t *details; /* more keys for the index */
 };
 
+/* What --max-rate still permits. */
+struct watch_allowance {
+	__u64 spent[WATCH_NR_KINDS]; /* when the allowance of incidents is whole again */
+	__u64 marginal_due; /* when the next marginal firing may be saved */
+	__u64 worst; /* the longest duration that was saved since it last was */
+	__u64 suppressed; /* since the last incident */
+};
+
+/* A VM without a name is called COMMAND-PID, so only its command outlasts its restart. */
+struct watch_command {
+	const char *name; /* a string of the catalog */
+	__u64 ended; /* when one of its processes last did, or 0 */
+	struct watch_allowance allowance;
+};
+
 struct watch_vm {
 	const char *name; /* a string of the catalog */
+	struct watch_command *command; /* NULL if it was given its name */
+	__u64 came; /* when it was first seen */
 	unsigned int nr_processes;
 	__u64 left; /* when its last process did */
 	struct ktrace_history history; /* of its own events */
@@ -85,10 +102,7 @@ struct watch_vm {
 	struct watch_firing open; /* its incident, while the window lasts */
 	__u64 until;
 	__u64 nr_firings; /* in that window */
-	__u64 spent[WATCH_NR_KINDS]; /* when the allowance of incidents is whole again */
-	__u64 marginal_due; /* when the next marginal firing may be saved */
-	__u64 worst; /* the longest duration that was saved since it last was */
-	__u64 suppressed; /* since its last incident */
+	struct watch_allowance allowance;
 };
 
 /* A producer, or a VMM or back end that has none and shows only in the kernel's events. */
@@ -144,6 +158,7 @@ struct watch {
 	__u64 nr_sweeps;
 
 	struct ktrace_map vms; /* by name */
+	struct ktrace_map commands; /* by name */
 	struct ktrace_map producers; /* processes, by their producer's ID */
 	struct ktrace_map pids; /* processes */
 	struct ktrace_array ending; /* processes that have ended, in that order */
