@@ -38,6 +38,15 @@ static int close_stretch(struct ktrace_history *history)
 	return 0;
 }
 
+void ktrace_history_trim(struct ktrace_history *history, size_t room, __u64 now)
+{
+	while (history->oldest && now > history->oldest->events.last + history->length &&
+	       ktrace_history_size(history) >= room) {
+		history->dropped = history->oldest->events.last;
+		drop_oldest(history);
+	}
+}
+
 int ktrace_history_add(struct ktrace_history *history, const struct ktrace_read_event *event)
 {
 	if (!history->open.count) {
@@ -50,11 +59,7 @@ int ktrace_history_add(struct ktrace_history *history, const struct ktrace_read_
 	history->open.last = event->ts;
 	if (history->bytes.length < STRETCH_BYTES)
 		return 0;
-	while (history->oldest && event->ts - history->oldest->events.last > history->length &&
-	       history->spill.in_memory + history->spill.in_file >= history->room) {
-		history->dropped = history->oldest->events.last;
-		drop_oldest(history);
-	}
+	ktrace_history_trim(history, history->room, event->ts);
 	return close_stretch(history);
 }
 

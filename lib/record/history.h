@@ -26,7 +26,15 @@ struct ktrace_history {
 	struct ktrace_buffer bytes;
 };
 
+/* In bytes, without the stretch that is being filled. */
+static inline size_t ktrace_history_size(const struct ktrace_history *history)
+{
+	return history->spill.in_memory + history->spill.in_file;
+}
+
 int ktrace_history_add(struct ktrace_history *history, const struct ktrace_read_event *event);
+/* Drops what need not be kept at @now, until the rest takes less than @room. */
+void ktrace_history_trim(struct ktrace_history *history, size_t room, __u64 now);
 /* Whether a replay from *@since would leave events out. Raises that to where the history begins. */
 bool ktrace_history_leaves_gap(const struct ktrace_history *history, __u64 *since);
 /* Forgets all events. It may be used again. */

@@ -32,9 +32,10 @@ def wait_for(look: Callable[[], T]) -> T:
 
 
 class Vm:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, **settings: str) -> None:
         self.process = start(BUILD / "selftests/watch/progs/vm", stdin=subprocess.PIPE,
-                             stdout=subprocess.PIPE, env={**os.environ, "KTRACE_INSTANCE": name})
+                             stdout=subprocess.PIPE,
+                             env={**os.environ, **settings, "KTRACE_INSTANCE": name})
         self.do("nothing")
 
     def do(self, *lines: str) -> None:

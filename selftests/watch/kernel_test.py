@@ -105,7 +105,7 @@ def a_full_disk_costs_old_incidents_only_for_one_that_is_saved():
     fill_disk()
     vm.do("noise 20000", "fault 6")
     kept = [line["args"]["id"] for line in stop(service)]
-    assert kept[-2:] == [5, 6], kept
+    assert kept[-2:] == [5, 6] and index()[-1]["cut"], index()
     assert [event["name"] for event in dump(f"out/{index()[-1]['file']}")][-2:] == [
         "fault", "trigger"]
 

@@ -21,6 +21,11 @@ from host import (BUILD, Vm, dump, folder_size, index, run_cases, start_saying, 
 AT_FAULTS = "--trigger", "fault", "--after", "0s"
 
 
+def report(line):
+    return json.loads(subprocess.check_output(
+        [BUILD / "ktrace", "report", "--format", "json", f"out/{line['file']}"]))
+
+
 def a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict():
     service = watch("--trigger", "request>50ms", "--where", "queue == 3", "--before", "100s")
     slow, other = Vm("slow"), Vm("other")
@@ -171,6 +176,35 @@ def a_crash_loop_without_a_name_has_one_allowance():
     assert found == [("death", "vm"), ("fault", "vm"), ("fault", None)], found
 
 
+def a_long_request_has_the_room_that_other_vms_leave_and_a_cut_is_marked():
+    def write(count):
+        """No faster than the service reads, so that no ring overflows."""
+        for _ in range(count // 10000):
+            due = counted() + 10000
+            vm.do("bulk 10000")
+            wait_for(lambda: counted() >= due)
+
+    def counted():
+        found = re.search('ktrace_events_total{vm="busy"} (.*)', Path("m.prom").read_text())
+        return int(found[1]) if found else 0
+
+    service = watch("--trigger", "request>1ms", "--before", "0s", "--after", "0s", "--metrics",
+                    "m.prom", "--interval", "0s")
+    for number in range(15):
+        Vm(f"gone{number}").do("exit 0")
+    vm = Vm("busy", KTRACE_BUFFER=f"{4 * os.sysconf('SC_NPROCESSORS_CONF')}M")
+    for number, count in enumerate([10000, 90000]):
+        vm.do(f"begin {number}")
+        write(count)
+        # Longer than the time for which all events are kept.
+        vm.do("sleep 1100000", "bulk 1000", f"end {number}")
+        wait_for(lambda: index()[number:])
+    whole, cut = stop(service)
+    assert "cut" not in whole and dump(f"out/{whole['file']}")[0]["name"] == "begin", whole
+    assert not report(whole)["parts_missing"]
+    assert cut["cut"] and report(cut)["parts_missing"], cut
+
+
 def a_restart_catches_up_and_mends_the_folder():
     vm = Vm("vm")
     vm.do("fault 0")
@@ -241,5 +275,6 @@ run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict, a_percentil
           a_noisy_vm_pushes_out_only_its_own_incidents, a_restart_catches_up_and_mends_the_folder,
           a_crash_loop_without_a_name_pushes_out_only_its_own_incidents,
           a_crash_loop_without_a_name_has_one_allowance,
+          a_long_request_has_the_room_that_other_vms_leave_and_a_cut_is_marked,
           traced_text_stays_out_of_the_shells_way, mistakes_are_named,
           a_found_disk_request_fires_in_watch_and_in_record)

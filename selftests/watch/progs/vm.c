@@ -32,6 +32,16 @@ static void disk_read(long us, long sector)
 	KTRACE_EVENT(blk, "virtqueue_fill", vq, elem, KTRACE_ARG("len", 4097));
 }
 
+/* So many events of 200 bytes. */
+static void bulk(long count)
+{
+	char text[200];
+
+	snprintf(text, sizeof(text), "%199s", "");
+	while (count--)
+		KTRACE_EVENT(blk, "bulk", text);
+}
+
 /* So many requests every 10 ms. */
 static void serve(long requests, long seconds)
 {
@@ -64,6 +74,14 @@ static void obey(const char *word, long a, long b)
 	} else if (!strcmp(word, "noise")) {
 		while (a--)
 			KTRACE_EVENT(blk, "noise", KTRACE_ARG("n", random()));
+	} else if (!strcmp(word, "bulk")) {
+		bulk(a);
+	} else if (!strcmp(word, "sleep")) {
+		usleep(a);
+	} else if (!strcmp(word, "begin")) {
+		KTRACE_FLOW_BEGIN(blk, "begin", a);
+	} else if (!strcmp(word, "end")) {
+		KTRACE_FLOW_END(blk, "end", a);
 	} else if (!strcmp(word, "crash")) {
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 		raise(SIGSEGV);

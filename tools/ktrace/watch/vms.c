@@ -143,7 +143,7 @@ static struct watch_vm *get_vm(struct watch *watch, const char *text, __u32 pid)
 	vm->came = watch->analysis->last;
 	vm->history.catalog = watch->catalog;
 	vm->history.length = watch->history.length;
-	vm->history.room = watch->history.room / (watch->vms.count + 1);
+	vm->history.room = watch->history.room;
 	analysis_map_set(&watch->vms, (uintptr_t)name, vm);
 	watch_start_counts(watch, vm);
 	return vm;
@@ -306,10 +306,7 @@ static void forget_vms(struct watch *watch, __u64 now)
 
 	for (i = 0; i < watch->vms.room; i++) {
 		vm = watch->vms.slots[i].value;
-		if (!vm)
-			continue;
-		vm->history.room = watch->history.room / watch->vms.count;
-		if (vm->nr_processes || vm->open.trigger)
+		if (!vm || vm->nr_processes || vm->open.trigger)
 			continue;
 		ktrace_history_clear(&vm->history);
 		watch_free_series(vm);
@@ -322,6 +319,34 @@ static void forget_vms(struct watch *watch, __u64 now)
 			free_vm(watch, ktrace_map_remove(&watch->vms, (uintptr_t)vm->name));
 	}
 	ktrace_array_clear(&gone, NULL);
+}
+
+static int compare_histories(const void *left, const void *right)
+{
+	return analysis_descending(ktrace_history_size(*(void *const *)left),
+				   ktrace_history_size(*(void *const *)right));
+}
+
+/* From the smallest on, each gets an even share of what the smaller ones have left. */
+void watch_share_room(struct watch *watch, __u64 now)
+{
+	struct ktrace_array histories = { 0 };
+	size_t left = watch->history.room, i;
+
+	for (i = 0; i < watch->vms.room; i++) {
+		struct watch_vm *vm = watch->vms.slots[i].value;
+
+		if (vm && vm->history.oldest)
+			analysis_array_add(&histories, &vm->history);
+	}
+	analysis_array_sort(&histories, compare_histories);
+	for (i = histories.count; i; i--) {
+		struct ktrace_history *history = histories.items[i - 1];
+
+		ktrace_history_trim(history, left / i, now);
+		left -= ktrace_min(ktrace_history_size(history), left / i);
+	}
+	ktrace_array_clear(&histories, NULL);
 }
 
 static bool is_gone(const struct watch_process *process)

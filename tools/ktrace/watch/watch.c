@@ -16,6 +16,7 @@
  * kernel's events, and as much again shared among the VMs.
  */
 #define HISTORY_ROOM (16U << 20)
+#define EVENTS_BETWEEN_SHARINGS 8192
 
 static volatile sig_atomic_t is_stopping;
 
@@ -125,6 +126,8 @@ static void take_event(struct watch *watch, const struct ktrace_read_event *even
 		return;
 	if (ktrace_history_add(event->producer ? &vm->history : &watch->history, event))
 		cli_need(NULL);
+	if (!(++watch->nr_events % EVENTS_BETWEEN_SHARINGS))
+		watch_share_room(watch, event->ts);
 	if (event->type->source == KTRACE_READ_KERNEL && event->type->kind == KTRACE_READ_LOST)
 		watch->kernel_lost += event->count;
 	if (!vm)

@@ -156,6 +156,7 @@ struct watch {
 	__u64 handled; /* an earlier run has dealt with the triggers up to this time */
 	__u64 realtime_ahead;
 	__u64 nr_sweeps;
+	__u64 nr_events;
 
 	struct ktrace_map vms; /* by name */
 	struct ktrace_map commands; /* by name */
@@ -191,6 +192,8 @@ struct watch_vm *watch_request_vm(struct watch *watch, const struct analysis_req
 void watch_forget_process(struct watch *watch, struct watch_process *process, __u64 now);
 /* Finds the VMMs without a producer that have ended, and forgets VMs that are long gone. */
 void watch_sweep_vms(struct watch *watch, __u64 now);
+/* Trims the VMs' histories to the room that they have between them. */
+void watch_share_room(struct watch *watch, __u64 now);
 void watch_free_vms(struct watch *watch);
 
 /* deaths.c */

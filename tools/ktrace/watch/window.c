@@ -28,6 +28,7 @@ struct window {
 	struct ktrace_map earlier_switches; /* by their times; see note_switch() */
 	struct ktrace_encoder *encoder;
 	bool is_marked;
+	const char *cut; /* why events are missing, or NULL */
 };
 
 static int mark(struct window *window)
@@ -173,6 +174,21 @@ static int encode(struct window *window)
 	return error ?: ktrace_encoder_settle(window->encoder);
 }
 
+/* Not through the encoder, whose catalog would repeat the note in every later file. */
+static int note_cut(const struct window *window, struct ktrace_sink *sink)
+{
+	const struct ktrace_item_note item = { KTRACE_READ_NOTE_MISSING, window->firing->pid };
+	char *text;
+	int error;
+
+	if (!window->cut)
+		return 0;
+	text = cli_format("the window of %s is cut short: %s", window->vm->name, window->cut);
+	error = ktrace_sink_put(sink, NOTE, &item, text, strlen(text) + 1);
+	free(text);
+	return error;
+}
+
 static int write_file(struct window *window, int fd)
 {
 	__u64 limit = ktrace_min(window->watch->options.max_size / FILES_AT_LEAST, MAX_FILE);
@@ -192,7 +208,8 @@ static int write_file(struct window *window, int fd)
 		return error;
 	window->encoder =
 		cli_need(ktrace_encoder_new(ktrace_writer_sink(writer), window->watch->catalog));
-	error = encode(window) ?: ktrace_writer_end(writer);
+	error = note_cut(window, ktrace_writer_sink(writer));
+	error = error ?: encode(window) ?: ktrace_writer_end(writer);
 	ktrace_encoder_free(window->encoder);
 	ktrace_writer_free(writer);
 	return error;
@@ -232,6 +249,7 @@ static bool shrink(struct window *window)
 	else
 		window->before /= 2;
 	window->after /= 4;
+	window->cut = "there was no room for all of it";
 	return true;
 }
 
@@ -251,12 +269,17 @@ int watch_save_window(struct watch *watch, struct watch_vm *vm, const struct wat
 			    .instances.catalog = watch->catalog,
 			    .has_read_ahead = true },
 	};
+	__u64 dropped = ktrace_max(vm->history.dropped, watch->history.dropped);
 	int fd = memfd_create("incident", MFD_CLOEXEC), error;
 
 	if (fd < 0)
 		return -errno;
 	choose_processes(&window);
+	if (dropped > analysis_elapsed(window.before, firing->ts))
+		window.cut = "its earliest events were no longer in memory";
 	do {
+		if (window.cut)
+			json_object_set_new(line, "cut", json_true());
 		error = write_file(&window, fd) ?: watch_folder_add(&watch->folder, fd, line);
 	} while ((error == KTRACE_WRITER_FULL || watch_is_disk_full(error)) && shrink(&window));
 	close(fd);
