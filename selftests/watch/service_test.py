@@ -59,8 +59,7 @@ def prometheus_gives_each_vms_quantiles():
     start(BIN / "prometheus", f"--web.listen-address={server}", "--config.file=config.yml",
           "--storage.tsdb.path=data", "--log.level=error")
     counts = wait_for(lambda: ask(server, "ktrace_request_duration_seconds_count"))
-    # A span is a request once it repeats.
-    assert counts == {"quick": 99, odd: 1}, counts
+    assert counts == {"quick": 100, odd: 2}, counts
     assert ask(server, "node_textfile_scrape_error") == {None: 0}
     median, p95 = (ask(server, f"histogram_quantile({q}, ktrace_request_duration_seconds_bucket)")
                    for q in (0.5, 0.95))

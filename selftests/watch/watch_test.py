@@ -49,6 +49,18 @@ def a_request_that_is_as_slow_as_those_before_it_still_has_its_time_placed():
     assert "of it were spent where the trace cannot tell" in line["verdict"], line
 
 
+def a_first_span_is_a_request_once_a_second_has_ended():
+    service = watch("--trigger", "request>50ms", "--after", "0s", "--metrics", "m.prom")
+    Vm("once").do("work 60000 0", "exit 0")
+    Vm("twice").do("work 60000 1", "work 60000 2")
+    lines = stop(service)
+    assert [line["args"]["id"] for line in lines] == [1, 2], lines
+    for line in lines:
+        assert line["args"] in [event.get("args") for event in dump(f"out/{line['file']}")], line
+    for name, count in ("once", 0), ("twice", 2):
+        assert f'duration_seconds_count{{vm="{name}"}} {count}\n' in Path("m.prom").read_text()
+
+
 def a_percentile_is_the_vms_own():
     service = watch("--trigger", "request>p50", "--after", "100s")
     quick, slow = Vm("quick"), Vm("slow")
@@ -276,5 +288,6 @@ run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict, a_percentil
           a_crash_loop_without_a_name_pushes_out_only_its_own_incidents,
           a_crash_loop_without_a_name_has_one_allowance,
           a_long_request_has_the_room_that_other_vms_leave_and_a_cut_is_marked,
+          a_first_span_is_a_request_once_a_second_has_ended,
           traced_text_stays_out_of_the_shells_way, mistakes_are_named,
           a_found_disk_request_fires_in_watch_and_in_record)

@@ -19,6 +19,14 @@ static void request(long us, long queue)
 		usleep(us);
 }
 
+/* No trigger has this span's name. */
+static void work(long us, long id)
+{
+	KTRACE_SCOPE(blk, "work", id);
+
+	usleep(us);
+}
+
 /* QEMU's events for one read. */
 static void disk_read(long us, long sector)
 {
@@ -65,6 +73,8 @@ static void obey(const char *word, long a, long b)
 	} else if (!strcmp(word, "requests")) {
 		while (b--)
 			request(a, 0);
+	} else if (!strcmp(word, "work")) {
+		work(a, b);
 	} else if (!strcmp(word, "read")) {
 		disk_read(a, b);
 	} else if (!strcmp(word, "serve")) {

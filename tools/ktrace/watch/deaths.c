@@ -151,6 +151,7 @@ static void fire(struct watch *watch, struct watch_process *process,
 	struct watch_firing firing = {
 		.trigger = trigger,
 		.kind = WATCH_DEATH,
+		.is_past = true,
 		.ts = process->ended,
 		.producer = process->producer,
 		.pid = process->pid,

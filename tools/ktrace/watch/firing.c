@@ -3,6 +3,9 @@
  * Holds events and requests against the triggers. A percentile is that of the VM's own requests of
  * the same name. It is first known after as many as it takes to have one beyond it (1,000 for p99.9),
  * is refined each time that their number doubles, and starts afresh once a minute.
+ *
+ * A span that occurs once, such as main, is no request. So the first of each name is held back, and
+ * counts and fires when the second ends.
  */
 #include "watch.h"
 
@@ -13,6 +16,9 @@
 /* One VM's requests of one name. */
 struct series {
 	__u64 count;
+	struct watch_firing first; /* with a .trigger if it was slow, and was held back */
+	struct analysis_profile first_time;
+	bool first_is_uncounted;
 	struct analysis_latency recent;
 	__u64 since; /* when .recent began */
 	__u64 due; /* its count at which the thresholds are next worked out */
@@ -29,6 +35,7 @@ static void free_series(void *item)
 	struct series *series = item;
 
 	analysis_latency_clear(&series->recent);
+	json_decref(series->first.details);
 	free(series);
 }
 
@@ -182,10 +189,11 @@ static __u32 find_worker(const struct analysis_request *request)
 	return 0;
 }
 
-static void fire_request(struct watch *watch, struct watch_vm *vm, size_t i,
-			 const struct analysis_request *request, const struct series *series)
+static struct watch_firing make_firing(const struct watch *watch, size_t i,
+				       const struct analysis_request *request,
+				       const struct series *series)
 {
-	struct watch_firing firing = {
+	return (struct watch_firing){
 		.trigger = &watch->options.triggers[i],
 		.kind = WATCH_SLOW,
 		.is_marginal = is_marginal(&watch->options, series, request),
@@ -196,11 +204,59 @@ static void fire_request(struct watch *watch, struct watch_vm *vm, size_t i,
 		.tid = request->stages[request->nr_stages - 1].thread.tid,
 		.worker = find_worker(request),
 	};
+}
+
+static void fire_request(struct watch *watch, struct watch_vm *vm, size_t i,
+			 const struct analysis_request *request, const struct series *series)
+{
+	struct watch_firing firing = make_firing(watch, i, request, series);
 
 	if (!watch_admit(watch, vm, &firing))
 		return;
 	firing.details = watch_describe_request(watch, request);
 	watch_open_incident(watch, vm, &firing);
+}
+
+/* The first trigger that @request fires, or their number. */
+static size_t find_trigger(struct watch *watch, const struct analysis_request *request,
+			   const struct series *series, bool counts)
+{
+	const struct watch_options *options = &watch->options;
+	size_t i;
+
+	for (i = 0; i < options->nr_triggers; i++) {
+		if (!is_slow(watch, i, series, request->duration))
+			continue;
+		if ((counts && !strcmp(options->triggers[i].rules, KTRACE_TRIGGER_REQUEST)) ||
+		    names_request(watch, i, request))
+			break;
+	}
+	return i;
+}
+
+static void hold_first(struct watch *watch, const struct analysis_request *request,
+		       struct series *series)
+{
+	size_t i = find_trigger(watch, request, series, true);
+
+	if (i == watch->options.nr_triggers)
+		return;
+	series->first = make_firing(watch, i, request, series);
+	series->first.details = watch_describe_request(watch, request);
+}
+
+static void release_first(struct watch *watch, struct watch_vm *vm, struct series *series,
+			  __u64 now)
+{
+	struct watch_firing firing = series->first;
+
+	if (series->first_is_uncounted)
+		watch_count_request(vm, &series->first_time);
+	firing.is_past = firing.ts + watch->options.after < now;
+	if (firing.trigger && watch_admit(watch, vm, &firing)) {
+		series->first.details = NULL;
+		watch_open_incident(watch, vm, &firing);
+	}
 }
 
 void watch_see_request(void *context, const struct analysis_request *request)
@@ -210,7 +266,7 @@ void watch_see_request(void *context, const struct analysis_request *request)
 	struct watch_vm *vm = request->nr_stages ? watch_request_vm(watch, request) : NULL;
 	__u64 ended = request->began + request->duration;
 	struct series *series;
-	bool counts;
+	bool counts, is_held;
 	size_t i;
 
 	if (!vm)
@@ -219,19 +275,25 @@ void watch_see_request(void *context, const struct analysis_request *request)
 	if (series)
 		series->count++;
 	counts = is_request(vm, request->name, series);
-	if (counts && ended >= watch->began)
-		watch_count_request(vm, request);
+	is_held = !counts && series && series->count == 1;
+	if (counts && series && series->count == 2)
+		release_first(watch, vm, series, ended);
+	if (counts && ended >= watch->began) {
+		struct analysis_profile time = analysis_profile_of(request->stages,
+								   request->nr_stages);
+
+		watch_count_request(vm, &time);
+	} else if (is_held && ended >= watch->began) {
+		series->first_time = analysis_profile_of(request->stages, request->nr_stages);
+		series->first_is_uncounted = true;
+	}
 	if (options->where && !ktrace_request_matches(request, options->where))
 		return;
-	for (i = 0; i < options->nr_triggers; i++) {
-		if (!is_slow(watch, i, series, request->duration))
-			continue;
-		if ((counts && !strcmp(options->triggers[i].rules, KTRACE_TRIGGER_REQUEST)) ||
-		    names_request(watch, i, request)) {
-			fire_request(watch, vm, i, request, series);
-			break;
-		}
-	}
+	i = find_trigger(watch, request, series, counts);
+	if (i < options->nr_triggers)
+		fire_request(watch, vm, i, request, series);
+	else if (is_held)
+		hold_first(watch, request, series);
 	if (series)
 		learn(options, series, request->duration, ended);
 }

@@ -64,7 +64,7 @@ bool watch_admit(struct watch *watch, struct watch_vm *vm, const struct watch_fi
 
 	if (was_handled(watch, vm, firing))
 		return false;
-	if (vm->open.trigger && firing->kind != WATCH_DEATH) {
+	if (vm->open.trigger && !firing->is_past) {
 		vm->nr_firings++;
 		if (firing->is_marginal != vm->open.is_marginal)
 			return vm->open.is_marginal;
@@ -124,13 +124,19 @@ static void save(struct watch *watch, struct watch_vm *vm, const struct watch_fi
 	json_decref(firing->details);
 }
 
-/* A death comes here once its window has passed, and never joins another incident. */
+static int compare_ends(const void *left, const void *right)
+{
+	const struct watch_vm *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return analysis_descending(b->until, a->until);
+}
+
 void watch_open_incident(struct watch *watch, struct watch_vm *vm,
 			 const struct watch_firing *firing)
 {
 	struct watch_allowance *allowance = allowance_of(vm, firing);
 
-	if (firing->kind == WATCH_DEATH) {
+	if (firing->is_past) {
 		save(watch, vm, firing, firing->ts, 1);
 		return;
 	}
@@ -138,6 +144,7 @@ void watch_open_incident(struct watch *watch, struct watch_vm *vm,
 		vm->until = firing->ts + watch->options.after;
 		vm->nr_firings = 1;
 		analysis_array_add(&watch->firing, vm);
+		analysis_array_sort(&watch->firing, compare_ends);
 	}
 	json_decref(vm->open.details);
 	vm->open = *firing;

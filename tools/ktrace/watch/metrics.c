@@ -99,17 +99,16 @@ void watch_count_event(struct watch_vm *vm, const struct ktrace_read_event *even
 		vm->counts->events++;
 }
 
-void watch_count_request(struct watch_vm *vm, const struct analysis_request *request)
+void watch_count_request(struct watch_vm *vm, const struct analysis_profile *time)
 {
-	size_t bucket = 0, i;
+	size_t bucket = 0;
 
 	if (!vm->counts)
 		return;
-	while (bucket < NR_BOUNDS && request->duration > bounds[bucket].ns)
+	while (bucket < NR_BOUNDS && time->duration > bounds[bucket].ns)
 		bucket++;
 	vm->counts->buckets[bucket]++;
-	for (i = 0; i < request->nr_stages; i++)
-		analysis_profile_add(&vm->counts->requests, &request->stages[i].time);
+	analysis_profile_add(&vm->counts->requests, time);
 }
 
 void watch_count_incident(struct watch_vm *vm, enum watch_kind kind, bool is_saved)

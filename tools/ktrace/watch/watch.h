@@ -63,6 +63,7 @@ struct watch_firing {
 	const struct ktrace_trigger *trigger; /* NULL for none */
 	enum watch_kind kind;
 	bool is_marginal; /* a request that is past a percentile, but not by much */
+	bool is_past; /* its window has passed already, so it joins no other incident */
 	__u64 ts;
 	__u64 duration; /* of a slow request, which ended at .ts */
 	const struct ktrace_read_producer *producer; /* or NULL */
@@ -238,7 +239,7 @@ void watch_finish_handoff(struct watch *watch);
 void watch_start_counts(struct watch *watch, struct watch_vm *vm);
 void watch_end_counts(struct watch *watch, struct watch_vm *vm);
 void watch_count_event(struct watch_vm *vm, const struct ktrace_read_event *event);
-void watch_count_request(struct watch_vm *vm, const struct analysis_request *request);
+void watch_count_request(struct watch_vm *vm, const struct analysis_profile *time);
 void watch_count_incident(struct watch_vm *vm, enum watch_kind kind, bool is_saved);
 void watch_count_exit(void *context, const struct analysis_thread *thread, const char *reason,
 		      __u64 duration);
