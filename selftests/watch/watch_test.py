@@ -258,10 +258,23 @@ def mistakes_are_named():
                          (["--dir", "o", "--trigger", "request>p100"], "percentile"),
                          (["--dir", "o", "--create"], "--clickhouse"),
                          (["--dir", "o", "--where", "a =="], "--where"),
+                         (["--dir", "o", "--clickhouse", "127.0.0.1:1"], "http://"),
+                         (["--dir", "o", "--clickhouse", "http://127.0.0.1:1", "--password-file",
+                           "no/secret"], "no/secret"),
                          (["--dir", "o", "--metrics", "no/m.prom"], "no/m.prom")):
         done = subprocess.run([BUILD / "ktrace", "watch", "--no-kernel", *words],
                               capture_output=True, text=True, timeout=60)
         assert done.returncode and cause in done.stderr, done
+
+
+def misspelt_names_get_one_warning_each():
+    service = watch("--trigger", "fault,fualt", "--trigger", "request>1s", "--trigger", "death",
+                    "--trigger", "wrok>1s", "--trigger", "virtio-blk:*>1s", "--where",
+                    "id == 1 || qeueu == 2")
+    Vm("vm").do("read 0 8")
+    stop(service)
+    warned = re.findall(r"warning: .*'(.*)'", Path("said").read_text())
+    assert warned == ["fualt", "wrok", "qeueu"], Path("said").read_text()
 
 
 def a_found_disk_request_fires_in_watch_and_in_record():
@@ -290,4 +303,5 @@ run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict, a_percentil
           a_long_request_has_the_room_that_other_vms_leave_and_a_cut_is_marked,
           a_first_span_is_a_request_once_a_second_has_ended,
           traced_text_stays_out_of_the_shells_way, mistakes_are_named,
+          misspelt_names_get_one_warning_each,
           a_found_disk_request_fires_in_watch_and_in_record)

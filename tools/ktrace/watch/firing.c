@@ -355,3 +355,46 @@ void watch_see_event(struct watch *watch, struct watch_vm *vm,
 		}
 	}
 }
+
+/* The requests that the analysis finds have types of their own, which no catalog holds. */
+static bool is_known(const struct watch *watch, const struct ktrace_rule *rule)
+{
+	const struct ktrace_array *names = &watch->analysis->names.all;
+	struct ktrace_catalog found = { 0 };
+	bool is_used;
+	size_t i;
+
+	for (i = 0; i < names->count; i++) {
+		const struct analysis_name *name = names->items[i];
+
+		if (name->kind == ANALYSIS_FOUND)
+			analysis_array_add(&found.types, (void *)name->type);
+	}
+	is_used = ktrace_filter_rule_is_used(rule, &found);
+	ktrace_array_clear(&found.types, NULL);
+	return is_used || ktrace_filter_rule_is_used(rule, watch->catalog);
+}
+
+void watch_warn_of_unknown_names(const struct watch *watch)
+{
+	const struct watch_options *options = &watch->options;
+	const struct ktrace_rule *rule;
+	const char *field = NULL;
+	size_t i;
+
+	for (i = 0; i < options->nr_triggers; i++) {
+		const struct ktrace_trigger *trigger = &options->triggers[i];
+
+		if (trigger->is_slow && !strcmp(trigger->rules, KTRACE_TRIGGER_REQUEST))
+			continue;
+		ktrace_rules_for_each(rule, &watch->filters[i].rules) {
+			if (!is_known(watch, rule))
+				cli_warn("--trigger: '%s' matches no event so far",
+					 ktrace_rule_pattern(rule));
+		}
+	}
+	if (options->where)
+		field = ktrace_where_unknown_name(options->where, watch->catalog);
+	if (field)
+		cli_warn("--where: no event so far has a field called '%s'", field);
+}

@@ -4,6 +4,7 @@
  * to ktrace push. The shell gets only the user's own text to parse: what was traced is in variables
  * and on its input. The folder knows what is still to be pushed, so that outlasts a restart.
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -95,6 +96,7 @@ static void pump_commands(struct watch *watch)
 	json_decref(line);
 }
 
+/* Without a @file, it ends at --help, once it has accepted the options before that. */
 static _Noreturn void become_pusher(const struct watch *watch, const char *file)
 {
 	const struct ktrace_array *options = &watch->options.push;
@@ -106,11 +108,31 @@ static _Noreturn void become_pusher(const struct watch *watch, const char *file)
 	analysis_array_add(&words, "--retries=0");
 	for (i = 0; i < options->count; i++)
 		analysis_array_add(&words, options->items[i]);
-	analysis_array_add(&words, "--");
-	analysis_array_add(&words, cli_format("%s/%s", watch->folder.path, file));
+	if (file) {
+		analysis_array_add(&words, "--");
+		analysis_array_add(&words, cli_format("%s/%s", watch->folder.path, file));
+	} else {
+		analysis_array_add(&words, "--help");
+		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+	}
 	analysis_array_add(&words, NULL);
 	execv("/proc/self/exe", (char **)words.items);
 	_exit(EXIT_CANNOT_RUN);
+}
+
+int watch_check_pushing(const struct watch *watch)
+{
+	int status = 0;
+	pid_t pid;
+
+	if (!watch->options.push.count)
+		return 0;
+	pid = fork();
+	if (!pid)
+		become_pusher(watch, NULL);
+	if (pid > 0)
+		waitpid(pid, &status, 0);
+	return status ? cli_error("incidents cannot be pushed with these options") : 0;
 }
 
 static void put_off_pushing(struct watch *watch)

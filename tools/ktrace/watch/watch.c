@@ -158,8 +158,9 @@ static void tend(struct watch *watch, __u64 watermark, __u64 now)
 
 static int follow(struct watch *watch)
 {
-	__u64 tended = 0, written = 0, watermark, now;
+	__u64 tended = 0, written = 0, without_vms = watch->began, watermark, now;
 	const struct ktrace_read_event *event;
+	bool has_warned = false;
 	int result;
 
 	for (;;) {
@@ -179,6 +180,12 @@ static int follow(struct watch *watch)
 			watch_write_metrics(watch);
 			written = now;
 		}
+		if (!watch->vms.count)
+			without_vms = now;
+		if (!has_warned && now - without_vms > WATCH_MINUTE) {
+			watch_warn_of_unknown_names(watch);
+			has_warned = true;
+		}
 		if (is_stopping)
 			ktrace_reader_stop(watch->reader);
 		ktrace_reader_wait(watch->reader);
@@ -186,6 +193,8 @@ static int follow(struct watch *watch)
 	advance(watch, INT64_MAX);
 	tend(watch, ktrace_collector_totals(watch->collector).watermark, now);
 	watch_write_metrics(watch);
+	if (!has_warned)
+		watch_warn_of_unknown_names(watch);
 	return result ? cli_error("%s", ktrace_reader_error(watch->reader)) : 0;
 }
 
@@ -195,7 +204,7 @@ static int serve(struct watch *watch)
 	struct ktrace_lease *lease = NULL;
 	int error = 0, status;
 
-	if (watch_write_metrics(watch) || start_reading(watch))
+	if (watch_check_pushing(watch) || watch_write_metrics(watch) || start_reading(watch))
 		return EXIT_FAILURE;
 	if (options->rules.count)
 		error = ktrace_stores_lease_rules(&watch->stores, &options->rules.list, 0, &lease);

@@ -209,6 +209,8 @@ void watch_see_event(struct watch *watch, struct watch_vm *vm,
 		     const struct ktrace_read_event *event);
 void watch_see_request(void *context, const struct analysis_request *request);
 void watch_see_span(void *context, struct analysis_span *span, const struct ktrace_read_event *end);
+/* Warns of the triggers' rules and --where's fields that no VM has had so far. */
+void watch_warn_of_unknown_names(const struct watch *watch);
 void watch_free_series(struct watch_vm *vm);
 
 /* incident.c */
@@ -230,6 +232,8 @@ json_t *watch_describe_death(const struct watch_process *process);
 
 /* handoff.c: each finished incident comes here, with its line of the index. */
 void watch_hand_on(struct watch *watch, json_t *line);
+/* Has ktrace push judge its options. Returns 0, or EXIT_FAILURE after a message. */
+int watch_check_pushing(const struct watch *watch);
 /* Keeps that work going, and returns whether any is under way. */
 bool watch_pump_handoff(struct watch *watch);
 /* Gives what is left a few seconds. */
