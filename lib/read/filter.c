@@ -41,8 +41,10 @@ bool ktrace_filter_rule_is_used(const struct ktrace_rule *rule,
 	return false;
 }
 
-static bool rules_pass(const struct ktrace_rules *rules, const struct ktrace_read_type *type)
+bool ktrace_filter_rules_pass(const struct ktrace_filter *filter,
+			      const struct ktrace_read_type *type)
 {
+	const struct ktrace_rules *rules = &filter->rules;
 	const struct ktrace_rule *rule = rules->data;
 	bool passes = !(rule->flags & KTRACE_RULE_ENABLE);
 
@@ -58,7 +60,7 @@ static bool type_passes(struct ktrace_filter *filter, const struct ktrace_read_t
 	char *verdict = ktrace_array_get(&filter->types, type->index);
 
 	if (!verdict) {
-		verdict = rules_pass(&filter->rules, type) ? &yes : &no;
+		verdict = ktrace_filter_rules_pass(filter, type) ? &yes : &no;
 		ktrace_array_set(&filter->types, type->index, verdict);
 	}
 	return verdict == &yes;

@@ -61,6 +61,13 @@ def a_first_span_is_a_request_once_a_second_has_ended():
         assert f'duration_seconds_count{{vm="{name}"}} {count}\n' in Path("m.prom").read_text()
 
 
+def a_trigger_can_name_one_kind_of_disk_request():
+    service = watch("--trigger", "virtio-blk:write>10ms")
+    Vm("vm").do("read 50000 8", "write 20000 16", "read 0 24")
+    line, = stop(service)
+    assert (line["name"], line["args"]["sector"]) == ("write", 16), line
+
+
 def a_percentile_is_the_vms_own():
     service = watch("--trigger", "request>p50", "--after", "100s")
     quick, slow = Vm("quick"), Vm("slow")
@@ -292,7 +299,8 @@ def a_found_disk_request_fires_in_watch_and_in_record():
     assert {event["instance"] for event in dump("window")} == {"slow"}
 
 
-run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict, a_percentile_is_the_vms_own,
+run_cases(a_slow_request_saves_its_own_vm_with_a_mark_and_a_verdict,
+          a_trigger_can_name_one_kind_of_disk_request, a_percentile_is_the_vms_own,
           a_request_that_is_as_slow_as_those_before_it_still_has_its_time_placed,
           marginal_requests_leave_the_allowance_to_slow_ones, a_daemon_does_not_end_with_its_parent,
           incidents_wait_for_the_server_and_are_pushed_once,

@@ -2,6 +2,7 @@
 /* A stand-in for a VMM. It obeys lines of "WORD A B", and answers each with an empty one. */
 #include <ktrace.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,14 +28,17 @@ static void work(long us, long id)
 	usleep(us);
 }
 
-/* QEMU's events for one read. */
-static void disk_read(long us, long sector)
+/* QEMU's events for one read or write. */
+static void disk_request(bool is_read, long us, long sector)
 {
 	unsigned long vq = 0x1000, elem = 0x2000, req = elem, vdev = 0x3000;
 	unsigned int in_num = 2, out_num = 1, nsectors = 8, status = 0;
 
 	KTRACE_EVENT(blk, "virtqueue_pop", vq, elem, in_num, out_num);
-	KTRACE_EVENT(blk, "virtio_blk_handle_read", vdev, req, sector, nsectors);
+	if (is_read)
+		KTRACE_EVENT(blk, "virtio_blk_handle_read", vdev, req, sector, nsectors);
+	else
+		KTRACE_EVENT(blk, "virtio_blk_handle_write", vdev, req, sector, nsectors);
 	usleep(us);
 	KTRACE_EVENT(blk, "virtio_blk_req_complete", vdev, req, status);
 	KTRACE_EVENT(blk, "virtqueue_fill", vq, elem, KTRACE_ARG("len", 4097));
@@ -75,8 +79,8 @@ static void obey(const char *word, long a, long b)
 			request(a, 0);
 	} else if (!strcmp(word, "work")) {
 		work(a, b);
-	} else if (!strcmp(word, "read")) {
-		disk_read(a, b);
+	} else if (!strcmp(word, "read") || !strcmp(word, "write")) {
+		disk_request(*word == 'r', a, b);
 	} else if (!strcmp(word, "serve")) {
 		serve(a, b);
 	} else if (!strcmp(word, "fault")) {

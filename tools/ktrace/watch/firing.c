@@ -155,6 +155,8 @@ static bool names_request(struct watch *watch, size_t i, const struct analysis_r
 	/* watch_see_span() has these. */
 	if (request->name->kind == ANALYSIS_FUNCTION && watch->options.triggers[i].percentile <= 0)
 		return false;
+	if (request->name->kind == ANALYSIS_FOUND && watch->filters[i].rules.bytes)
+		return ktrace_filter_rules_pass(&watch->filters[i], begin.type);
 	return ktrace_filter_passes(&watch->filters[i], &begin);
 }
 
