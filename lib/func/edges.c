@@ -3,8 +3,8 @@
 #include "func.h"
 #include "objects.h"
 
-/* Where the call of __fentry__ ends at the latest: after endbr64, and through the GOT. */
-#define MAX_FENTRY_OFFSET 10
+/* Where the call of __fentry__ ends at the latest: after endbr64 and a push, through the GOT. */
+#define MAX_FENTRY_OFFSET 12
 
 struct ktrace_edge ktrace_edges[KTRACE_EDGES];
 __u32 ktrace_edge_buckets[KTRACE_EDGE_BUCKETS];

@@ -45,6 +45,13 @@ TEST_F(hooks, calls_nest)
 	EXPECT_FLOW("unwind", "unwind(count_frames count_from_deeper(count_frames))");
 }
 
+TEST_F(hooks, nested_functions)
+{
+	if (strstr(variant->kind, "clang"))
+		SKIP(return, "clang has none");
+	EXPECT_FLOW("nested", "nested(add(leaf) add(leaf) add(leaf) after(leaf))");
+}
+
 TEST_F(hooks, a_long_chain_of_tail_calls)
 {
 	const char *shape = calls_of("", SUBJECT("flow"), "tail_chain");

@@ -66,10 +66,23 @@ static void shorten_chain(uintptr_t *slot, uintptr_t pc)
 	ktrace_pg_undivert(slot);
 }
 
+/*
+ * A nested function of GNU C pushes %r10 around its hook, so __fentry__, whose own return address
+ * lies just below @slot, finds that in the slot. No edge has such a value, so every call gets here.
+ */
+static bool holds_static_chain(const uintptr_t *slot, uintptr_t pc)
+{
+	const __u8 *code = (const __u8 *)pc;
+
+	return slot[-1] == pc && code[0] == 0x41 && code[1] == 0x5a; /* pop %r10 */
+}
+
 void ktrace_pg_enter(uintptr_t *slot, uintptr_t pc, __u32 stamp, uintptr_t r10, uintptr_t r13)
 {
 	const struct ktrace_edge *edge;
 
+	if (holds_static_chain(slot, pc))
+		slot++;
 	shorten_chain(slot, pc);
 	edge = ktrace_edge_get(pc, *slot, 0, stamp);
 	if (!edge)

@@ -380,6 +380,26 @@ static TRACED void unwind(void)
 	CHECK(near >= 4 && count_from_deeper() > near);
 }
 
+#ifndef __clang__
+/* GNU C passes the outer function's frame in a register, which gcc saves around the hook. */
+static TRACED void nested(void)
+{
+	int sum = 3;
+
+	TRACED void add(int more)
+	{
+		leaf();
+		sum += more;
+	}
+
+	add(1);
+	add(2);
+	add(3);
+	after();
+	CHECK(sum == 9);
+}
+#endif
+
 static const struct scenario scenarios[] = {
 	{ "plain", plain },
 	{ "tail", tail },
@@ -397,6 +417,9 @@ static const struct scenario scenarios[] = {
 	{ "forks", forks },
 	{ "vforks", vforks },
 	{ "unwind", unwind },
+#ifndef __clang__
+	{ "nested", nested },
+#endif
 	{ 0 },
 };
 
