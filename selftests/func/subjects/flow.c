@@ -270,8 +270,10 @@ static TRACED void busy_handler(int signal)
 
 	handler(signal);
 	/* On a slow machine the next signal is always due, and the loop would never go on. */
-	if (handled >= STORM_SIGNALS)
+	if (handled >= STORM_SIGNALS) {
+		/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
 		setitimer(ITIMER_REAL, &never, NULL);
+	}
 	KEEP();
 }
 
