@@ -42,43 +42,44 @@ KTRACE_CATEGORY(misc, KTRACE_ON);
 
 /* A span from here to the end of the block. */
 #define KTRACE_SCOPE(category, name, ...) \
-	KTRACE_SCOPE_(ktrace_category_##category, #category, name, #__VA_ARGS__, (~, ##__VA_ARGS__))
+	KTRACE_SCOPE_(ktrace_category_##category, #category, name, #__VA_ARGS__, (0, ##__VA_ARGS__))
 
 /* A scope in the category func, on by default and named after the function that it stands in. */
 #define KTRACE_FUNCTION() KTRACE_FUNCTION_(char[KTRACE_ON])
 
 /* Opens a span, and gives a struct ktrace_span. */
 #define KTRACE_BEGIN(category, name, ...) \
-	KTRACE_BEGIN_(ktrace_category_##category, #category, name, #__VA_ARGS__, (~, ##__VA_ARGS__))
+	KTRACE_BEGIN_(ktrace_category_##category, #category, name, #__VA_ARGS__, (0, ##__VA_ARGS__))
 
 /* Closes @span, on any thread. It is recorded exactly when the begin was, and only once. */
-#define KTRACE_END(span, ...) KTRACE_END_(span, #__VA_ARGS__, (~, ##__VA_ARGS__))
+#define KTRACE_END(span, ...) \
+	KTRACE_END_(span, #__VA_ARGS__, (ktrace_span_take_(ktrace_ended_), ##__VA_ARGS__))
 
 /* An instant. */
 #define KTRACE_EVENT(category, name, ...)                                              \
 	KTRACE_EMIT_(KTRACE_SITE_INSTANT, ktrace_category_##category, #category, name, \
-		     #__VA_ARGS__, 0, 0, (~, ##__VA_ARGS__))
+		     #__VA_ARGS__, 0, (0, ##__VA_ARGS__))
 
 /* A message, named after its function. @format is a literal, and is applied when it is read. */
 #define KTRACE_PRINT(category, format, ...)                                        \
 	KTRACE_PRINT_(ktrace_category_##category, #category, format, #__VA_ARGS__, \
-		      (~, ##__VA_ARGS__))
+		      (0, ##__VA_ARGS__))
 
 /* A counter's value, and perhaps a key: each key has a track of its own. */
 #define KTRACE_COUNTER(category, name, ...)                                            \
 	KTRACE_EMIT_(KTRACE_SITE_COUNTER, ktrace_category_##category, #category, name, \
-		     #__VA_ARGS__, 0, 0, (~, __VA_ARGS__))
+		     #__VA_ARGS__, 0, (0, __VA_ARGS__))
 
 /* One request's way through threads. @id, an integer or a pointer, is free again after the end. */
-#define KTRACE_FLOW_BEGIN(category, name, id, ...)                                            \
-	KTRACE_FLOW_(KTRACE_SITE_FLOW_BEGIN, ktrace_category_##category, #category, name, id, \
-		     #__VA_ARGS__, (~, ##__VA_ARGS__))
-#define KTRACE_FLOW_STEP(category, name, id, ...)                                            \
-	KTRACE_FLOW_(KTRACE_SITE_FLOW_STEP, ktrace_category_##category, #category, name, id, \
-		     #__VA_ARGS__, (~, ##__VA_ARGS__))
-#define KTRACE_FLOW_END(category, name, id, ...)                                            \
-	KTRACE_FLOW_(KTRACE_SITE_FLOW_END, ktrace_category_##category, #category, name, id, \
-		     #__VA_ARGS__, (~, ##__VA_ARGS__))
+#define KTRACE_FLOW_BEGIN(category, name, id, ...)                                             \
+	KTRACE_FLOW_(KTRACE_SITE_FLOW_BEGIN, ktrace_category_##category, #category, name, #id, \
+		     #__VA_ARGS__, (KTRACE_FLOW_ID_(id), ##__VA_ARGS__))
+#define KTRACE_FLOW_STEP(category, name, id, ...)                                             \
+	KTRACE_FLOW_(KTRACE_SITE_FLOW_STEP, ktrace_category_##category, #category, name, #id, \
+		     #__VA_ARGS__, (KTRACE_FLOW_ID_(id), ##__VA_ARGS__))
+#define KTRACE_FLOW_END(category, name, id, ...)                                             \
+	KTRACE_FLOW_(KTRACE_SITE_FLOW_END, ktrace_category_##category, #category, name, #id, \
+		     #__VA_ARGS__, (KTRACE_FLOW_ID_(id), ##__VA_ARGS__))
 
 /* True while any event of the category is on. */
 #define KTRACE_ENABLED(category) KTRACE_GATE_(ktrace_category_##category, #category)

@@ -199,7 +199,7 @@ KTRACE_API int ktrace_file_status(char *path, size_t room);
 #define KTRACE_OPEN_SPANS_(category, label)						\
 	__extension__({									\
 		KTRACE_SITE_(KTRACE_SITE_GATE, category, label, KTRACE_OPEN_SPANS_NAME_, \
-			     "", "", (~));						\
+			     "", "", (0));						\
 		(void)ktrace_site_is_on(KTRACE_THIS_SITE_);				\
 		ktrace_open_spans(label);						\
 	})

@@ -43,12 +43,12 @@
 #define KTRACE_PLAIN_(leads, pack)							\
 	(KTRACE_TYPES_ARE_PLAIN_(KTRACE_TYPES_(pack)) ? (leads) + KTRACE_VALUES_(pack) : -1)
 
-#define KTRACE_EMIT_(kind, category, label, name, source, leads, lead, pack)		\
+#define KTRACE_EMIT_(kind, category, label, name, source, leads, pack)			\
 	__extension__({									\
 		KTRACE_SITE_(kind, category, label, name, source, "", pack);		\
 		if (KTRACE_IS_ON_(category))						\
 			KTRACE_CALL_(ktrace_site_emit, KTRACE_PLAIN_(leads, pack),	\
-				     1 - (leads), lead, pack);				\
+				     1 - (leads), pack);				\
 		(void)0;								\
 	})
 
@@ -58,7 +58,7 @@
 		if (0)									\
 			ktrace_check_format_(format KTRACE_EACH_(KTRACE_VALUE_ITEM_, pack)); \
 		if (KTRACE_IS_ON_(category))						\
-			KTRACE_CALL_(ktrace_site_emit, -1, 1, 0, pack);			\
+			KTRACE_CALL_(ktrace_site_emit, -1, 1, pack);			\
 		(void)0;								\
 	})
 
@@ -68,7 +68,7 @@
 		struct ktrace_span ktrace_span_ = { 0 };				\
 		if (KTRACE_IS_ON_(category))						\
 			ktrace_span_.id = KTRACE_CALL_(ktrace_site_begin,		\
-						       KTRACE_PLAIN_(0, pack), 1, 0, pack); \
+						       KTRACE_PLAIN_(0, pack), 1, pack); \
 		ktrace_span_;								\
 	})
 
@@ -76,25 +76,24 @@
 #define KTRACE_END_(span, source, pack)							\
 	__extension__({									\
 		typedef char ktrace_use_[KTRACE_COUNT_ pack ? KTRACE_OFF : KTRACE_NEVER]; \
-		KTRACE_SITE_(KTRACE_SITE_END, ktrace_use_, "", "", source, "", pack);	\
 		struct ktrace_span *const ktrace_ended_ = &(span);			\
+		KTRACE_SITE_(KTRACE_SITE_END, ktrace_use_, "", "", source, "", pack);	\
 		if (!KTRACE_COUNT_ pack)						\
 			ktrace_span_end_(ktrace_ended_);				\
 		else if (KTRACE_IS_OPEN_(ktrace_ended_))				\
-			KTRACE_CALL_(ktrace_site_emit, -1, 0,				\
-				     ktrace_span_take_(ktrace_ended_), pack);		\
+			KTRACE_CALL_(ktrace_site_emit, -1, 0, pack);			\
 		(void)0;								\
 	})
 
 #define KTRACE_GATE_(category, label)							\
 	__extension__({									\
-		KTRACE_SITE_(KTRACE_SITE_GATE, category, label, "", "", "", (~));	\
+		KTRACE_SITE_(KTRACE_SITE_GATE, category, label, "", "", "", (0));	\
 		KTRACE_IS_ON_(category);						\
 	})
 /* clang-format on */
 
 #define KTRACE_FLOW_(kind, category, label, name, id, source, pack) \
-	KTRACE_EMIT_(kind, category, label, name, source, 1, KTRACE_LEAD_WORD_(id), pack)
+	KTRACE_EMIT_(kind, category, label, name, KTRACE_FLOW_SOURCE_(id, source), 1, pack)
 
 static inline __attribute__((__format__(__printf__, 1, 2), __unused__)) void ktrace_check_format_(
 	const char *format __attribute__((__unused__)), ...)

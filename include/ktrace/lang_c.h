@@ -5,7 +5,8 @@
 
 #define KTRACE_CONSTEXPR_
 #define KTRACE_ASSERT_ _Static_assert
-#define KTRACE_LEAD_WORD_(id) ((uint64_t)(uintptr_t)(id))
+#define KTRACE_FLOW_ID_(id) ((uint64_t)(uintptr_t)(id))
+#define KTRACE_FLOW_SOURCE_(id, source) source
 
 /* Every branch of a choice must compile, so each sees @v only if it is of the right class. */
 #define KTRACE_IS_INTEGER_(v) (__builtin_classify_type(v) >= 1 && __builtin_classify_type(v) <= 4)
@@ -49,10 +50,10 @@
 		(UINT64_MAX >> ((type) == KTRACE_VALUE_HEX ? (64 - 8 * sizeof(v)) & 63 : 0)),	\
 		ktrace_double_word((double)KTRACE_AS_REAL_(v)))))
 
-/* Evaluates @lead and the values, in order, and calls @entry with the words from @skip on. */
-#define KTRACE_CALL_(entry, count, skip, lead, pack)					\
+/* Evaluates the lead and the values, in order, and calls @entry with the words from @skip on. */
+#define KTRACE_CALL_(entry, count, skip, pack)						\
 	({										\
-		const uint64_t ktrace_lead_ = (lead);					\
+		const uint64_t ktrace_lead_ = KTRACE_LEAD_ pack;			\
 		KTRACE_EACH_(KTRACE_HOLD_ITEM_, pack)					\
 		const uint64_t ktrace_words_[] = {					\
 			ktrace_lead_ KTRACE_EACH_(KTRACE_WORD_ITEM_, pack)		\

@@ -2,7 +2,7 @@
 /*
  * Preprocessor tools for <ktrace.h>. Names that end in an underscore are not for programs.
  *
- * A site's values travel as a pack, (~, a, b), whose first item lets it be empty.
+ * A site's values travel as a pack, (lead, a, b). The lead is a flow's ID, an end's span, or else 0.
  */
 #ifndef KTRACE_MACROS_H
 #define KTRACE_MACROS_H
@@ -12,6 +12,9 @@
 #define KTRACE_UNPACK_(...) __VA_ARGS__
 #define KTRACE_APPLY_(m, ...) m(__VA_ARGS__)
 
+#define KTRACE_FIRST_(a, ...) a
+#define KTRACE_LEAD_(...) KTRACE_FIRST_(__VA_ARGS__, ~)
+
 /* Counts a pack's values; 13 stands for too many. */
 #define KTRACE_COUNT_(...)                                                                       \
 	KTRACE_26TH_(__VA_ARGS__, 13, 13, 13, 13, 13, 13, 13, 13, 13, 13, 13, 13, 12, 11, 10, 9, \
@@ -20,7 +23,7 @@
 		     ...)                                                                          \
 	z
 
-/* m(0, a) m(1, b) for the pack (~, a, b). */
+/* m(0, a) m(1, b) for the pack (lead, a, b). */
 #define KTRACE_EACH_(m, pack) \
 	KTRACE_APPLY_(KTRACE_JOIN_(KTRACE_EACH_, KTRACE_COUNT_ pack, _), m, KTRACE_UNPACK_ pack)
 #define KTRACE_EACH_0_(m, _)

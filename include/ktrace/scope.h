@@ -16,7 +16,7 @@
 /* clang-format off */
 #define KTRACE_BEGIN_CALL_(category)							\
 	__extension__({									\
-		KTRACE_SITE_(KTRACE_SITE_BEGIN, category, "func", __func__, "", "", (~)); \
+		KTRACE_SITE_(KTRACE_SITE_BEGIN, category, "func", __func__, "", "", (0)); \
 		struct ktrace_call_span ktrace_call_ = { 0, 0 };			\
 		if (KTRACE_IS_ON_(category))						\
 			ktrace_call_ = ktrace_begin_call(KTRACE_THIS_SITE_);		\

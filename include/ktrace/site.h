@@ -83,8 +83,9 @@ struct ktrace_site {
 	uint16_t plan; /* libktrace's, like .id: 0 at first */
 	uint32_t id;
 	/*
-	 * The size of a packed site's .text. In any other site it is 0, or the number of labels: the
-	 * preprocessor takes f<1, 2>() for two arguments, so there can be more labels than values.
+	 * The size of a packed site's .text. In any other site it is 0, or the number of labels, which
+	 * in C++ may differ from that of the values: f<1, 2>() has two, and a parameter pack one. With
+	 * that number, a flow's source text starts with its ID.
 	 */
 	uint32_t text_size;
 };

@@ -52,7 +52,7 @@ static unsigned int count_labels(const struct ktrace_site *site)
 {
 	if (site->flags & KTRACE_SITE_PACKED)
 		return 0;
-	return ktrace_max(site->text_size, count_values(site->types));
+	return site->text_size ?: count_values(site->types);
 }
 
 const char *ktrace_site_format(const struct ktrace_site *site)
@@ -134,30 +134,91 @@ static bool is_unfinished(const char *start, const char *end)
 	return depth > 0;
 }
 
+/* What a programmer wrote for one value, or for a C++ parameter pack. The text may be empty. */
+struct argument {
+	const char *label;
+	const char *start;
+	const char *end;
+};
+
+static bool is_pack(const char *start, const char *end)
+{
+	while (end > start && end[-1] == ' ')
+		end--;
+	return end - start > 3 && !memcmp(end - 3, "...", 3);
+}
+
+static bool has_pack(const char *source)
+{
+	const char *end = argument_end(source);
+
+	while (*end && !is_pack(source, end))
+		end = argument_end(end + 1);
+	return is_pack(source, end);
+}
+
+/* Lists the arguments after a flow's ID, and returns their number. */
+static int split_arguments(const struct ktrace_site *site, const char *source,
+			   struct argument *arguments)
+{
+	bool has_id = site->text_size && site->kind >= KTRACE_SITE_FLOW_BEGIN &&
+		      site->kind <= KTRACE_SITE_FLOW_END;
+	int n, labels = count_labels(site), surplus = labels - (int)count_values(site->types);
+	bool has_source = count_arguments(source) == count_labels(site) + has_id;
+	/* The NUL that ends the source text serves as the ID's label. */
+	const char *label = next_string(source) - has_id;
+
+	if (has_pack(source)) {
+		if (!has_source)
+			return 0;
+		surplus = labels;
+	}
+	labels += has_id;
+	for (n = -has_id; labels-- && n < KTRACE_MAX_FIELDS; n++, label = next_string(label)) {
+		const char *end = has_source ? argument_end(source) : source;
+
+		/* In C++, a value such as f<1, 2>() has an empty label for each of its parts. */
+		while (labels && surplus > 0 && !label[0] && !label[1] &&
+		       (!has_source || is_unfinished(source, end))) {
+			end = has_source ? argument_end(end + 1) : source;
+			label++;
+			labels--;
+			surplus--;
+		}
+		if (n >= 0)
+			arguments[n] = (struct argument){ label, source, end };
+		source = end + has_source;
+	}
+	return n;
+}
+
 /* Names each value by its label, or else by its source text, or else by its place. */
 static void name_fields(const struct ktrace_site *site, const char *source, const char **fields,
 			struct ktrace_field_names *names)
 {
-	unsigned int i, count = count_values(site->types), surplus = count_labels(site) - count;
-	bool has_source = count_arguments(source) == count_labels(site);
-	const char *label = next_string(source);
+	struct argument arguments[KTRACE_MAX_FIELDS];
+	int n = split_arguments(site, source, arguments), count = count_values(site->types);
+	int i, before = 0, after = 0;
 
-	for (i = 0; i < count; i++, label = next_string(label)) {
-		const char *end = has_source ? argument_end(source) : source;
+	/* Only the arguments before the first pack and after the last have a known place. */
+	while (before < n && !is_pack(arguments[before].start, arguments[before].end))
+		before++;
+	while (after < n && !is_pack(arguments[n - 1 - after].start, arguments[n - 1 - after].end))
+		after++;
+	if (before == n ? n != count : before + after > count)
+		before = after = 0;
+	for (i = 0; i < count; i++) {
+		struct argument argument = { .label = "" };
 
-		/* In C++, a value such as f<1, 2>() has an empty label for each of its parts. */
-		while (surplus && !label[0] && !label[1] &&
-		       (!has_source || is_unfinished(source, end))) {
-			end = has_source ? argument_end(end + 1) : source;
-			label++;
-			surplus--;
-		}
-		if (has_source)
-			copy_name(names->text[i], source, end);
-		else if (!*label)
-			snprintf(names->text[i], sizeof(names->text[i]), "arg%u", i);
-		fields[i] = *label ? label : names->text[i];
-		source = end + has_source;
+		if (i < before)
+			argument = arguments[i];
+		else if (i >= count - after)
+			argument = arguments[n - count + i];
+		if (argument.start != argument.end)
+			copy_name(names->text[i], argument.start, argument.end);
+		else if (!*argument.label)
+			snprintf(names->text[i], sizeof(names->text[i]), "arg%d", i);
+		fields[i] = *argument.label ? argument.label : names->text[i];
 	}
 }
 

@@ -39,9 +39,10 @@ TEST(function_scopes_heed_the_depth)
 				     "recurse"));
 }
 
+static const char *const programs[] = { "ordinary.g++-O0", "ordinary.clang++-O2" };
+
 TEST(ordinary_cxx_is_traced)
 {
-	static const char *const programs[] = { "ordinary.g++-O0", "ordinary.clang++-O2" };
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(programs); i++) {
@@ -61,6 +62,48 @@ TEST(ordinary_cxx_is_traced)
 		EXPECT_STREQ("generic 7", kt_string(only(events, "operator()"), "text"));
 		EXPECT_STREQ("{\"x\":1}", args_of(events, "in_constexpr"));
 		EXPECT_EQ(2, count_named(events, "twice"));
+		EXPECT_STREQ("{\"flags[0]\":true,\"flags[1]\":false,\"h\":1}",
+			     args_of(events, "elements"));
+		EXPECT_EQ(10, kt_int(only(events, "id_alone"), "flow"));
+		EXPECT_EQ(10, kt_int(only(events, "id_and_more"), "flow"));
+		EXPECT_STREQ("{\"high\":4,\"sum<1, 1>()\":2,\"n\":5}",
+			     args_of(events, "id_and_more"));
+	}
+}
+
+/* The values of each event called @name, without quotes. */
+static char *all_args_of(const json_t *events, const char *name)
+{
+	char *all = "", *quote;
+	json_t *event;
+	size_t i;
+
+	json_array_foreach(kt_select(events, "name", name), i, event)
+		all = kt_format("%s%s", all, json_dumps(kt_get(event, "args"), JSON_COMPACT));
+	while ((quote = strchr(all, '"')))
+		memmove(quote, quote + 1, strlen(quote));
+	return all;
+}
+
+TEST(a_parameter_pack_gives_any_number_of_values)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(programs); i++) {
+		json_t *events = events_of("", programs[i]);
+
+		EXPECT_STREQ("1 two 3", kt_string(only(events, "print_pack"), "text"));
+		EXPECT_STREQ("nothing", kt_string(only(events, "print_nothing"), "text"));
+		EXPECT_STREQ("{arg0:5,arg1:six}{}", all_args_of(events, "pack"));
+		EXPECT_STREQ("{n:9,sum<1, 2>():3,arg2:5,arg3:six,last:9,sum<2, 2>():4}"
+			     "{n:9,sum<1, 2>():3,last:9,sum<2, 2>():4}",
+			     all_args_of(events, "around"));
+		EXPECT_STREQ("{n:9,arg1:5,arg2:six,arg3:9,arg4:5,arg5:six,sizeof...(a):2}"
+			     "{n:9,arg1:9,sizeof...(a):0}",
+			     all_args_of(events, "two_packs"));
+		EXPECT_STREQ("{n:9,arg1:5,arg2:six}{n:9}", all_args_of(events, "flow_pack"));
+		EXPECT_STREQ("{arg0:5,arg1:six}{arg0:5,arg1:six}{}{}",
+			     all_args_of(events, "span_pack"));
 	}
 }
 

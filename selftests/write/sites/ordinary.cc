@@ -3,8 +3,18 @@
 #include <algorithm>
 #include <atomic>
 #include <string>
+#include <vector>
 
+/* A program's macros may have any ordinary name. */
+#define T 1
+#define Hex 1
+#define Type 1
+#define Tag 1
+#define Lead 1
+#define Holder 1
+#define CompiledIn 1
 #include <ktrace.h>
+#undef T
 
 struct registry {
 	registry() noexcept
@@ -41,6 +51,26 @@ template <class T> static void in_template(T value)
 	[](auto inner) { KTRACE_PRINT(misc, "generic %d", inner); }(value);
 }
 
+template <class... A> static void print_pack(A... a)
+{
+	KTRACE_PRINT(misc, "%d %s %d", a...);
+}
+
+template <class... A> static void print_nothing(A... a)
+{
+	KTRACE_PRINT(misc, "nothing", a...);
+}
+
+template <class... A> static void packs(int n, A... a)
+{
+	KTRACE_EVENT(misc, "pack", a...);
+	KTRACE_EVENT(misc, "around", n, sum<1, 2>(), a..., KTRACE_ARG("last", n), sum<2, 2>());
+	KTRACE_EVENT(misc, "two_packs", n, a..., KTRACE_ARG("between", n), a..., sizeof...(a));
+	KTRACE_FLOW_STEP(misc, "flow_pack", sum<3, 7>(), n, a...);
+	ktrace_span span = KTRACE_BEGIN(misc, "span_pack", a...);
+	KTRACE_END(span, a...);
+}
+
 static int bump(int &n)
 {
 	return n++;
@@ -57,6 +87,7 @@ int main(int argc, char **)
 	std::atomic<long> depth{ -4 };
 	device dev = { 1, { true } };
 	std::string name = "vda";
+	std::vector<bool> flags = { true, false };
 	int low = 1, high = 4;
 
 	KTRACE_EVENT(misc, "lambda",
@@ -68,6 +99,13 @@ int main(int argc, char **)
 	KTRACE_EVENT(misc, "atomics", depth, dev.busy, KTRACE_ARG("again", depth), name, "text");
 	KTRACE_EVENT(misc, "bits", dev.ready, name);
 	KTRACE_EVENT(misc, "order", low, KTRACE_ARG("bump", bump(low)), KTRACE_ARG("after", low));
+	KTRACE_EVENT(misc, "elements", flags[0], flags[1], KTRACE_HEX("h", flags[0]));
+	KTRACE_FLOW_BEGIN(misc, "id_alone", std::pair<int, int>(10, 2).first);
+	KTRACE_FLOW_END(misc, "id_and_more", sum<3, 7>(), high, sum<1, 1>(), KTRACE_ARG("n", 5));
 	in_template(7);
+	print_pack(1, "two", 3);
+	print_nothing();
+	packs(9, 5, "six");
+	packs(9);
 	return twice(argc) - 2;
 }
