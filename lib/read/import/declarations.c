@@ -91,7 +91,6 @@ static __u32 type_of(struct ktrace_slice type, __u8 *bits)
 {
 	size_t i;
 
-	*bits = 64;
 	if (memchr(type.at, '*', ktrace_slice_length(type)))
 		return is_stored_as_text(type) ? KTRACE_TYPE_STRING : KTRACE_TYPE_POINTER;
 	for (i = 0; i < KTRACE_ARRAY_SIZE(standard_types); i++) {
@@ -103,12 +102,31 @@ static __u32 type_of(struct ktrace_slice type, __u8 *bits)
 	return TYPE_FROM_FORMAT;
 }
 
+/* The first @wanted that is not inside parentheses, or NULL. */
+static const char *find_outside(struct ktrace_slice text, char wanted)
+{
+	int depth = 0;
+
+	for (; text.at < text.end; text.at++) {
+		if (*text.at == wanted && !depth)
+			return text.at;
+		depth += (*text.at == '(') - (*text.at == ')');
+	}
+	return NULL;
+}
+
 static int add_field(struct parser *parser, struct ktrace_declaration *declaration,
 		     struct ktrace_slice argument)
 {
-	struct ktrace_slice type = argument, name;
+	struct ktrace_slice type = { argument.at, argument.at }, name;
 	__u32 i = declaration->nr_fields++;
+	bool is_address;
 
+	/* Something follows the name of an array, a[6], and of a function pointer, (*f)(void). */
+	while (type.end < argument.end && *type.end != '[' && *type.end != ')')
+		type.end++;
+	is_address = type.end < argument.end;
+	ktrace_slice_trim(&type);
 	while (type.end > type.at && !strchr("* \t", type.end[-1]))
 		type.end--;
 	argument.at = type.end;
@@ -116,7 +134,9 @@ static int add_field(struct parser *parser, struct ktrace_declaration *declarati
 		return -EINVAL;
 	declaration->fields[i].name = ktrace_catalog_string(parser->catalog, name.at,
 							    ktrace_slice_length(name));
-	declaration->fields[i].type = type_of(type, &declaration->bits[i]);
+	declaration->bits[i] = 64;
+	declaration->fields[i].type = is_address ? KTRACE_TYPE_POINTER :
+						   type_of(type, &declaration->bits[i]);
 	return declaration->fields[i].name ? 0 : -ENOMEM;
 }
 
@@ -132,7 +152,7 @@ static int add_fields(struct parser *parser, struct ktrace_declaration *declarat
 		error = add_field(parser, declaration,
 				  (struct ktrace_slice){ cpu, cpu + strlen(cpu) });
 	while (!error && rest.at < rest.end) {
-		const char *comma = memchr(rest.at, ',', ktrace_slice_length(rest));
+		const char *comma = find_outside(rest, ',');
 		struct ktrace_slice argument = { rest.at, comma ?: rest.end }, copy;
 
 		rest.at = comma ? comma + 1 : rest.end;
@@ -227,8 +247,8 @@ static int parse_line(struct parser *parser, struct ktrace_slice line)
 	do
 		ktrace_slice_trim(&line);
 	while (ktrace_slice_word(&line, &parser->name));
-	close = memchr(line.at, ')', ktrace_slice_length(line));
-	if (!close || !ktrace_slice_skip(&line, "("))
+	close = ktrace_slice_skip(&line, "(") ? find_outside(line, ')') : NULL;
+	if (!close)
 		return -EINVAL;
 	properties = (struct ktrace_slice){ start.at, parser->name.at };
 	parser->arguments = (struct ktrace_slice){ line.at, close };

@@ -51,6 +51,8 @@ TCG_TYPES = {
 }
 OWN_TYPE = re.compile(r"(?:(struct|union|enum) )?[A-Za-z_][A-Za-z0-9_]*")
 QUALIFIERS = ("const", "volatile")
+# It means nothing to a caller, and C++ lacks it.
+RESTRICT = re.compile(r"\b(?:restrict|__restrict|__restrict__)\b")
 
 
 def _own_type(base: str, is_pointer: bool) -> CType | None:
@@ -68,6 +70,7 @@ def _own_type(base: str, is_pointer: bool) -> CType | None:
 @functools.cache
 def parse_type(text: str) -> CType:
     """A pointer to char comes back as a string; its format may yet make it an address."""
+    text = RESTRICT.sub("", text)
     spelling = re.sub(r"\*\s(?=\*)", "*", " ".join(text.replace("*", " * ").split()))
     if spelling in TCG_TYPES:
         return TCG_TYPES[spelling]

@@ -8,11 +8,34 @@ from .c_literals import parse_formats
 from .c_types import parse_type
 from .model import Argument, Event, Invalid, Origin, Translated, Unit, Value
 
-DECLARATION = re.compile(r'([^()"]*)\(([^()"]*)\)')
+HEAD = re.compile(r'([^()"]*)\(')
+ARRAY = re.compile(r"([^(\[]*[\s*])(\w+)\s*\[[^\]]*\]\s*")
+# A pointer to a function or to an array, and an array of arrays, which is such a pointer too.
+INDIRECT = re.compile(r"[\w\s*]+\(\s*\*[\w\s*]*?(\w+)\s*[)\[].+|"
+                      r"[\w\s*]+[\s*](\w+)\s*\[.+\]\s*")
 PROPERTIES = ("disable", "tcg", "vcpu")
 
 
+def split_declaration(text: str) -> tuple[str, list[str], str]:
+    """What stands before the parentheses, the arguments in them, and what follows."""
+    if head := HEAD.match(text):
+        arguments, start, depth = [], head.end(), 0
+        for at, character in enumerate(text.partition('"')[0][start:], start):
+            if character in ",)" and not depth:
+                arguments.append(text[start:at])
+                start = at + 1
+                if character == ")":
+                    return head[1], arguments, text[start:]
+            depth += (character == "(") - (character == ")")
+    raise Invalid('expected a declaration such as: name(int argument) "format %d"')
+
+
 def parse_argument(text: str) -> Argument:
+    if match := ARRAY.fullmatch(text):
+        # It need not hold a NUL, so only %s makes it a string.
+        return Argument(match[2], parse_type(match[1] + "*").spelling, Value.POINTER)
+    if match := INDIRECT.fullmatch(text):
+        return Argument(match[1] or match[2], "const void *", Value.POINTER)
     words = text.replace("*", " * ").split()
     if not words:
         raise Invalid("an argument is missing beside a comma")
@@ -45,17 +68,14 @@ class Line:
     """One declaration, which makes one event or, with tcg, two."""
 
     def __init__(self, origin: Origin, number: int, text: str) -> None:
-        match = DECLARATION.match(text)
-        if not match:
-            raise Invalid('expected a declaration such as: name(int argument) "format %d"')
+        head, listed, rest = split_declaration(text)
+        declared = " ".join(",".join(listed).split()) or "void"
         self.origin = origin
         self.number = number
-        self.properties, self.name = parse_head(match[1])
-        listed = [] if match[2].strip() in ("", "void") else match[2].split(",")
-        self.arguments = [parse_argument(argument) for argument in listed]
-        self.formats, length = parse_formats(text[match.end():])
-        head = " ".join(match[1].split()) + f"({' '.join(match[2].split()) or 'void'})"
-        self.tidy = f"{head} {text[match.end():][:length].strip()}".rstrip()
+        self.properties, self.name = parse_head(head)
+        self.arguments = [] if declared == "void" else list(map(parse_argument, listed))
+        self.formats, length = parse_formats(rest)
+        self.tidy = f"{' '.join(head.split())}({declared}) {rest[:length].strip()}".rstrip()
 
     def event(self, suffix: str, declared: list[Argument], text: str) -> Event:
         checks.check_format_text(text)

@@ -23,6 +23,9 @@ int main(void)
 	trace_strings("one", "two", (unsigned char *)"three", "four", (char *)0x50);
 	trace_own_pointers((FlatView *)0x10, (const struct iovec *)0x20, NULL,
 			   (volatile uint32_t *)0x40);
+	trace_restricted((FlatView *)0x10, "text", (int **)0x20);
+	trace_arrays((uint8_t *)0x10, "vda", (char **)0x20, (FlatView **)0x30, (int(*)[3])0x40);
+	trace_functions((void (*)(void *))0x10, (void *)0x20, (int(*)[3])0x30, -4);
 	trace_own_types(0xfffffffffee00000, -8, MODE_BROKEN, (FlatView *)0x60, 1.5);
 	trace_own_macros(0xfee00000, 0x1000, UINT64_MAX, 0x2000, 0x3000);
 	trace_macro_first(0x10, 0xabcdef012345);
