@@ -57,6 +57,10 @@ function __fentry__
 	save
 	mov	8(%rbp), %rdi
 	lea	16(%rbp), %rsi
+	cmpw	$0x5a41, (%rdi)		/* pop %r10: a nested function has pushed its static chain */
+	jne	2f
+	add	$8, %rsi
+2:
 	call	ktrace_guest_entered
 	restore_and_return
 	.size	__fentry__, . - __fentry__

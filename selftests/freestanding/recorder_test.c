@@ -94,6 +94,9 @@ TEST_F(hooks, calls_nest_and_behave_as_before)
 	trace = decode(play(program, "calls", KTRACE_GUEST_ENTRY_ONLY, 64), program);
 	EXPECT_STREQ("integers reals tail leaf recurse recurse recurse ", outline(&trace, 0));
 
+	trace = decode(play(program, "nested", 0, 64), program);
+	EXPECT_EQ(strstr(variant->compiler, "gcc") ? 4 : 2, trace.count);
+
 	/* More calls are open than return addresses can be kept. */
 	trace = decode(play(program, "deep", 0, 16), program);
 	EXPECT_EQ(20000, trace.lost + count_events(&trace, KTRACE_READ_BEGIN, "recurse") +

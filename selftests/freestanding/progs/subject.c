@@ -79,6 +79,23 @@ QUIET void calls(void)
 	sink = leaf(sink);
 }
 
+/* gcc saves a nested function's static chain around the hook. clang has no such functions. */
+QUIET void nested(void)
+{
+#ifndef __clang__
+	int sum = 3;
+
+	__attribute__((noipa)) void add(int more)
+	{
+		sum += more;
+	}
+
+	add(1 + sink);
+	assert(sum == 4);
+#endif
+	sink = leaf(sink);
+}
+
 QUIET void deep(void)
 {
 	assert(recurse(9999 + sink) == 10000);
@@ -222,7 +239,8 @@ KTRACE_GUEST_NOTRACE int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = { { "calls", calls },	{ "deep", deep },   { "tasks", tasks },
-			  { "values", values }, { "count", count }, { "storm", storm } };
+			  { "values", values }, { "count", count }, { "storm", storm },
+			  { "nested", nested } };
 
 	assert(argc >= 5);
 	start(argv[2], atoi(argv[3]), atoi(argv[4]) * 1024UL);
