@@ -49,6 +49,19 @@ static inline const struct analysis_mark *analysis_request_end(
 	return &request->marks[request->nr_marks - 1];
 }
 
+/* The producer of its begin, or NULL. */
+static inline const struct ktrace_read_producer *analysis_request_producer(
+	const struct analysis_request *request)
+{
+	return request->nr_marks ? request->marks->producer : NULL;
+}
+
+/* The thread of its begin, or the VMM of a found request. */
+static inline __u32 analysis_request_owner(const struct analysis_request *request)
+{
+	return request->nr_marks ? (__u32)request->marks->thread_key : request->name->pid;
+}
+
 /*
  * For a follower: counts a finished request, finds its cause, tells the view, and may keep a copy:
  * the slowest one is always kept.

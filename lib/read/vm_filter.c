@@ -1,52 +1,24 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include "ahead.h"
 #include "kernel/event.h"
-#include "threads.h"
 #include "vm_filter.h"
 
 /* In sched_switch's prev_state, the bits that say why a thread sleeps. */
 #define SLEEPING 0xff
 
-static int out_of_memory(const struct ktrace_vm_filter *filter)
+static bool is_of_instance(const struct ktrace_vm_filter *filter, __u32 id)
 {
-	return ktrace_reader_fail(filter->reader, -ENOMEM, "out of memory");
-}
-
-/* A pid that equals the tid may stand for an unknown one. */
-static int learn(void *context, const struct ktrace_read_event *event)
-{
-	struct ktrace_vm_filter *filter = context;
-	struct ktrace_known_thread *thread;
-
-	if (event->tid && event->type->source != KTRACE_READ_GUEST) {
-		thread = ktrace_threads_get(&filter->threads, event->tid);
-		if (!thread)
-			return -ENOMEM;
-		if (!thread->pid || event->pid != event->tid)
-			thread->pid = event->pid;
-	}
-	return filter->instance ? ktrace_instances_observe(&filter->instances, event) : 0;
-}
-
-static int read_ahead(struct ktrace_vm_filter *filter)
-{
-	struct ktrace_reader *ahead;
-	int error = ktrace_read_ahead(filter->reader, &ahead, learn, filter);
-
-	filter->has_read_ahead = true;
-	ktrace_reader_free(ahead);
-	return error;
+	return ktrace_instances_has(&filter->instances, filter->instance,
+				    ktrace_instances_process(&filter->instances, id));
 }
 
 bool ktrace_vm_filter_has_thread(const struct ktrace_vm_filter *filter, __u64 tid)
 {
-	const struct ktrace_known_thread *thread = ktrace_map_get(&filter->threads, tid);
 	const struct ktrace_filter *processes = &filter->processes;
-	__u32 pid = thread ? thread->pid : tid;
+	__u32 pid = ktrace_instances_process(&filter->instances, tid);
 
-	if (filter->instance && !ktrace_instances_has(&filter->instances, filter->instance, pid))
+	if (filter->instance && !is_of_instance(filter, tid))
 		return false;
 	return !processes->nr_pids || ktrace_pids_have(processes->pids, processes->nr_pids, pid) ||
 	       ktrace_map_get(&processes->descendants, pid);
@@ -62,9 +34,10 @@ static bool has_event(struct ktrace_vm_filter *filter, const struct ktrace_read_
 		return false;
 	if (!filter->instance || *producer->instance)
 		return !filter->instance || !strcmp(producer->instance, filter->instance);
-	if (event->type->source == KTRACE_READ_GUEST || !event->tid)
-		return ktrace_instances_has(&filter->instances, filter->instance, producer->pid);
-	return ktrace_vm_filter_has_thread(filter, event->tid);
+	if (is_of_instance(filter, producer->pid))
+		return true;
+	return event->type->source != KTRACE_READ_GUEST && event->tid &&
+	       ktrace_vm_filter_has_thread(filter, event->tid);
 }
 
 static int judge_switch(struct ktrace_vm_filter *filter, const struct ktrace_read_event *event)
@@ -100,14 +73,11 @@ int ktrace_vm_filter_judge(struct ktrace_vm_filter *filter, const struct ktrace_
 {
 	const struct ktrace_read_type *type = event->type;
 	bool is_kernel = type->source == KTRACE_READ_KERNEL, is_own;
-	int result = 0;
+	bool reads_ahead = !filter->has_read_ahead && (filter->instance || is_kernel);
+	int result = ktrace_instances_learn(&filter->instances, filter->reader, event, reads_ahead);
 
-	if (!filter->has_read_ahead && (filter->instance || is_kernel))
-		result = read_ahead(filter);
 	if (result)
 		return result;
-	if (learn(filter, event))
-		return out_of_memory(filter);
 	if (!event->producer && type->kind == KTRACE_READ_LOST)
 		return 1;
 	is_own = has_event(filter, event);
@@ -116,7 +86,9 @@ int ktrace_vm_filter_judge(struct ktrace_vm_filter *filter, const struct ktrace_
 		result = judge_scheduler(filter, event);
 	else if (is_kernel && !strcmp(type->category, "block"))
 		result = ktrace_sectors_judge(&filter->sectors, event, is_own);
-	return result < 0 ? out_of_memory(filter) : result || is_own;
+	if (result < 0)
+		return ktrace_reader_fail(filter->reader, -ENOMEM, "out of memory");
+	return result || is_own;
 }
 
 void ktrace_vm_filter_sum_up(const struct ktrace_vm_filter *filter)
@@ -143,6 +115,5 @@ void ktrace_vm_filter_clear(struct ktrace_vm_filter *filter)
 {
 	ktrace_filter_clear(&filter->processes);
 	ktrace_instances_clear(&filter->instances);
-	ktrace_map_clear(&filter->threads, free);
 	ktrace_map_clear(&filter->waiting, NULL);
 }

@@ -20,10 +20,9 @@ struct ktrace_vm_filter {
 	struct ktrace_filter processes; /* only its pids are used */
 
 	struct ktrace_instances instances;
-	struct ktrace_map threads; /* the process of each */
 	struct ktrace_map waiting; /* the chosen threads that are waiting for a CPU */
 	struct ktrace_sectors sectors;
-	bool has_read_ahead;
+	bool has_read_ahead; /* set it to keep the filter from doing so */
 	bool has_matched;
 };
 

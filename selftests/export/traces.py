@@ -100,6 +100,17 @@ class Trace:
         return self.add(ts, "instant", name, 0, {"comm": f"t{woken}", "pid": woken},
                         category="sched", source=KERNEL, tid=waker)
 
+    def disk_read(self, began: int, ended: int, sector: int, tid: int = 11) -> Self:
+        """As the probes on a QEMU that is not built on ktrace give it."""
+        steps: list[tuple[int, str, Values]] = [
+            (began, "virtqueue_pop", {"vq": 16, "elem": 160, "in_num": 2, "out_num": 1}),
+            (began + 1, "virtio_blk_handle_read",
+             {"vdev": 32, "req": 160, "sector": sector, "nsectors": 1}),
+            (ended, "virtio_blk_req_complete", {"req": 160})]
+        for ts, name, args in steps:
+            self.add(ts, "instant", name, 0, args, category="qemu", source=KERNEL, tid=tid)
+        return self
+
     def save(self, path: str = "in.ktrace") -> str:
         lines = "".join(line for _, line in sorted(self.lines, key=lambda pair: pair[0]))
         with open(path, "wb") as file:

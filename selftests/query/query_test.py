@@ -11,7 +11,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "export"))
 
-from traces import NASTY, S64_MIN, START, U64_MAX, Trace, extremes, ktrace, main, same  # noqa: E402
+from traces import (KERNEL, NASTY, S64_MIN, START, U64_MAX, Trace, extremes, ktrace,  # noqa: E402
+                    main, same)
 
 TABLES = ["events", "spans", "requests", "stages", "vcpu_periods", "losses"]
 
@@ -81,6 +82,29 @@ def test_one_vm_keeps_its_causes_and_nothing_of_the_others():
              (SELECT count(*) FROM losses) FROM stages"""
     stored = sqlite3.connect(trace.export("sqlite", "--instance", "vm1")).execute(sql).fetchall()
     same([stored, ask(sql, "--instance", "vm1")], [[("cpu_wait", "t21", 0, 0)]] * 2)
+
+
+def test_a_vm_without_a_name_has_one_name_in_all_its_rows():
+    trace = Trace().switch(0, 31, 1, 21).add(10, "flow_begin", "submit", 7, tid=21, comm="vmm")
+    trace.switch(20, 21, 0, 11).kvm(30, "kvm_entry").kvm(40, "kvm_exit", {"exit_reason": 1})
+    trace.switch(9000, 11, 1, 21).add(9010, "flow_end", "done", 7, tid=21)
+    trace.span(9020, 9030, "read", tid=21).add(9040, "lost", "", 3, tid=21)
+    trace.add(9900, "instant", "late", source=KERNEL, tid=10, comm="qemu").save()
+    same(ask("SELECT DISTINCT pid, instance FROM events ORDER BY 1"),
+         [(10, "qemu-10"), (20, "vmm-20"), (30, "")])
+    for table in "spans", "requests", "losses":
+        same(ask(f"SELECT instance FROM {table}"), [("vmm-20",)])
+    same(ask("SELECT DISTINCT instance FROM vcpu_periods"), [("qemu-10",)])
+    same(ask("SELECT holder_instance FROM stages"), [("qemu-10",)])
+    Trace().disk_read(0, 100, 8).disk_read(200, 300, 8, tid=21).save()
+    same(ask("SELECT DISTINCT instance FROM requests JOIN events USING (instance) ORDER BY 1"),
+         [("vm-10",), ("vm-20",)])
+
+
+def test_all_threads_of_a_log_are_one_instance():
+    Path("in.ktrace").write_text("7@1.000001:take 1\n8@1.000002:take 2\n")
+    for options in [], ["--instance", "qemu-7"]:
+        same(ask("SELECT instance FROM events", *options), [("qemu-7",)] * 2)
 
 
 def test_long_and_missing_text_keeps_its_row():

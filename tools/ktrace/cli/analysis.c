@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/analysis.h"
+#include "read/instances.h"
 #include "read/source.h"
 #include "reading.h"
 
@@ -35,4 +36,12 @@ void cli_choose_found_requests(struct analysis_config *config, struct ktrace_rea
 		config->chooses = is_chosen;
 		config->chooser = reader;
 	}
+}
+
+void cli_learn_instance(struct ktrace_instances *instances, struct ktrace_reader *reader,
+			const struct ktrace_read_event *event)
+{
+	if (ktrace_instances_learn(instances, reader, event,
+				   !event->producer || !*event->producer->instance))
+		exit(cli_error("%s", ktrace_reader_error(reader)));
 }

@@ -87,6 +87,11 @@ bool cli_reading_is_filtered(const struct cli_reading *reading);
 struct analysis_config;
 void cli_choose_found_requests(struct analysis_config *config, struct ktrace_reader *reader);
 
+/* Feeds @instances. It reads ahead only for an event whose producer does not name its VM. */
+struct ktrace_instances;
+void cli_learn_instance(struct ktrace_instances *instances, struct ktrace_reader *reader,
+			const struct ktrace_read_event *event);
+
 /* All but the common case of cli_reading_next(). */
 const struct ktrace_read_event *cli_reading_go_on(struct cli_reading *reading, int result,
 						  const struct ktrace_read_event *event);

@@ -6,11 +6,14 @@
 
 #include "analysis/analysis.h"
 #include "json_text.h"
+#include "read/instances.h"
+#include "read/source.h"
 #include "tables.h"
 
 struct cli_tables {
 	struct cli_tables_config config;
 	struct analysis *analysis;
+	struct ktrace_instances instances;
 	__u64 epoch_offset; /* how far the wall clock is ahead */
 	bool has_epoch;
 	FILE *held; /* requests that wait for the end of the trace */
@@ -147,9 +150,26 @@ static void add_message(struct cli_tables *tables, const struct ktrace_read_even
 	tables->cells[tables->count - 1].is_null = !text;
 }
 
-static void add_instance(struct cli_tables *tables, const struct analysis_thread *thread)
+static void on_run(void *context, const struct ktrace_read_event *event)
 {
-	add_string(tables, analysis_threads_instance(&tables->analysis->threads, thread));
+	struct cli_tables *tables = context;
+
+	cli_learn_instance(&tables->instances, tables->config.reader, event);
+}
+
+/* The name of @producer, or with NULL that of the thread @tid. */
+static const char *instance_of(struct cli_tables *tables,
+			       const struct ktrace_read_producer *producer, __u32 tid)
+{
+	if (!producer && !ktrace_instances_is_traced(&tables->instances, tid))
+		return "";
+	return cli_need((void *)ktrace_instances_name_of(&tables->instances, producer, tid));
+}
+
+static void add_instance(struct cli_tables *tables, const struct ktrace_read_producer *producer,
+			 __u32 tid)
+{
+	add_string(tables, wants_next(tables) ? instance_of(tables, producer, tid) : "");
 }
 
 static void end_row(struct cli_tables *tables, __u64 ts)
@@ -168,15 +188,13 @@ static void on_event(void *context, const struct ktrace_read_event *event,
 					     "end",	"flow",	 "flow",    "flow" };
 	struct cli_tables *tables = context;
 
+	(void)thread;
 	if (event->type->kind == KTRACE_READ_LOST)
 		return;
 	start_row(tables, CLI_EVENTS);
 	add_number(tables, event->ts);
 	add_string(tables, sources[event->type->source]);
-	if (event->producer)
-		add_string(tables, event->producer->instance);
-	else
-		add_instance(tables, thread);
+	add_instance(tables, event->producer, event->tid);
 	add_number(tables, event->pid);
 	add_number(tables, event->tid);
 	add_string(tables, event->comm);
@@ -201,7 +219,7 @@ static void on_span(void *context, struct analysis_span *span, const struct ktra
 	add_number(tables, begin->ts);
 	add_number(tables, span->duration);
 	add_number(tables, analysis_span_self(span));
-	add_string(tables, begin->producer ? begin->producer->instance : "");
+	add_instance(tables, begin->producer, begin->tid);
 	add_number(tables, begin->pid);
 	add_number(tables, begin->tid);
 	add_string(tables, begin->type->category);
@@ -216,7 +234,7 @@ static void on_vcpu_period(void *context, const struct analysis_thread *thread,
 	struct cli_tables *tables = context;
 
 	start_row(tables, CLI_VCPU_PERIODS);
-	add_instance(tables, thread);
+	add_instance(tables, thread->producer, thread->tid);
 	add_optional(tables, thread->vcpu->index, -1);
 	add_number(tables, period->began);
 	add_number(tables, analysis_elapsed(period->began, period->ended));
@@ -232,7 +250,7 @@ static void on_loss(void *context, const struct ktrace_read_event *event)
 	start_row(tables, CLI_LOSSES);
 	add_number(tables, event->ts);
 	add_string(tables, sources[event->type->source]);
-	add_string(tables, event->producer ? event->producer->instance : "");
+	add_instance(tables, event->producer, 0);
 	add_number(tables, event->count);
 	add_string(tables, ktrace_read_reason_text(event->reason));
 	end_row(tables, event->ts);
@@ -275,10 +293,12 @@ static void take(struct cli_tables *tables, void *data, size_t size)
 
 static void on_request(void *context, const struct analysis_request *request)
 {
+	const struct ktrace_read_producer *producer = analysis_request_producer(request);
+	__u32 owner = analysis_request_owner(request);
 	struct cli_tables *tables = context;
 	struct held_request held = {
 		.name = request->name,
-		.instance = request->instance,
+		.instance = instance_of(tables, producer, owner),
 		.number = request->number,
 		.began = request->began,
 		.epoch_offset = tables->epoch_offset,
@@ -307,7 +327,7 @@ static void on_request(void *context, const struct analysis_request *request)
 
 		if (brief.cause == ANALYSIS_CAUSE_CPU_WAIT) {
 			brief.holder = stage->holder.comm;
-			brief.holder_instance = stage->holder.instance;
+			brief.holder_instance = instance_of(tables, NULL, stage->holder.tid);
 		}
 		memcpy(brief.device, stage->device, sizeof(brief.device));
 		hold(tables, &brief, sizeof(brief));
@@ -431,10 +451,10 @@ static void put_requests(struct cli_tables *tables)
 	ktrace_map_clear(&medians, free);
 }
 
-static bool wants_args(const struct cli_tables_config *config, enum cli_table_id id)
+static bool wants(const struct cli_tables_config *config, enum cli_table_id id, const char *column)
 {
 	for (unsigned int i = 0; i < cli_schema[id].nr_columns; i++) {
-		if (!strcmp(cli_schema[id].columns[i].name, "args"))
+		if (!strcmp(cli_schema[id].columns[i].name, column))
 			return config->columns[id] & 1U << i;
 	}
 	return false;
@@ -447,7 +467,8 @@ struct cli_tables *cli_tables_open(const struct cli_tables_config *config)
 	bool has_requests = columns[CLI_REQUESTS] || columns[CLI_STAGES];
 	struct analysis_config wanted = {
 		.counts = columns[CLI_VCPU_PERIODS],
-		.keeps_values = wants_args(config, CLI_SPANS) || wants_args(config, CLI_REQUESTS),
+		.keeps_values = wants(config, CLI_SPANS, "args") ||
+				wants(config, CLI_REQUESTS, "args"),
 		.slowest = has_requests,
 		.request_name = config->request_name,
 		.pairing = config->pairing,
@@ -459,6 +480,11 @@ struct cli_tables *cli_tables_open(const struct cli_tables_config *config)
 		.loss = columns[CLI_LOSSES] ? on_loss : NULL,
 	};
 
+	for (int id = 0; id < CLI_NR_TABLES; id++) {
+		if (has_requests || wants(config, id, "instance"))
+			wanted.run = on_run;
+	}
+	tables->instances.catalog = ktrace_reader_catalog(config->reader);
 	tables->config = *config;
 	tables->epoch_offset = config->epoch_offset ? *config->epoch_offset : 0;
 	tables->has_epoch = config->epoch_offset;
@@ -487,6 +513,7 @@ void cli_tables_finish(struct cli_tables *tables)
 		fclose(tables->held);
 	}
 	analysis_free(tables->analysis);
+	ktrace_instances_clear(&tables->instances);
 	free(tables->text.data);
 	free(tables);
 }

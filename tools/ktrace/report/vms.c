@@ -90,19 +90,10 @@ void report_vms_span(struct report_vms *vms, const struct analysis_span *span)
 		add_timing(writer, span->name, span->duration);
 }
 
-static const struct ktrace_read_producer *producer_of(const struct analysis_request *request)
-{
-	return request->nr_marks ? request->marks->producer : NULL;
-}
-
-static __u32 pid_of(const struct analysis_request *request)
-{
-	return request->nr_marks ? (__u32)request->marks->thread_key : request->name->pid;
-}
-
 void report_vms_request(struct report_vms *vms, const struct analysis_request *request)
 {
-	struct report_writer *writer = get_writer(vms, producer_of(request), pid_of(request));
+	struct report_writer *writer = get_writer(vms, analysis_request_producer(request),
+						  analysis_request_owner(request));
 
 	writer->has_flows = true;
 	add_timing(writer, request->name, request->duration);
@@ -134,7 +125,8 @@ const char *report_vms_name_of(const struct report_vms *vms, const struct analys
 {
 	if (*request->instance)
 		return request->instance;
-	return report_vms_name(vms, producer_of(request), pid_of(request));
+	return report_vms_name(vms, analysis_request_producer(request),
+			       analysis_request_owner(request));
 }
 
 static struct vm *find_vm(const struct report_vms *vms, const struct ktrace_read_producer *producer,
@@ -158,7 +150,7 @@ static struct vm *get_vm(struct report_vms *vms, const struct ktrace_read_produc
 
 const char *report_vms_label(const struct report_vms *vms, const struct analysis_request *request)
 {
-	const struct ktrace_read_producer *producer = producer_of(request);
+	const struct ktrace_read_producer *producer = analysis_request_producer(request);
 	const char *name = report_vms_name_of(vms, request);
 
 	if (request->name->instance)
