@@ -92,4 +92,28 @@ TEST(a_vcpu_that_stays_in_its_guest_is_counted_in_each_interval)
 	EXPECT_EQ(1000 * US, number(all, "1.vms.0.vcpu_time.guest"));
 }
 
+TEST(a_file_names_its_vms_as_the_report_does)
+{
+	const char *path, *name;
+
+	script_exit(0, 101, "io", 50);
+	script_wake(2500, 100, 101);
+	path = script_file();
+	name = string(report("%s", path), "instances.0.instance");
+	EXPECT_STREQ("t100-100", name);
+	EXPECT_STREQ(name, string(frames("--interval 1ms", path), "0.vms.0.instance"));
+	EXPECT_EQ(1, number(frames("--instance t100-100", path), "0.vms.0.exits"));
+}
+
+TEST(the_threads_of_a_log_are_one_vm)
+{
+	const char *path = kt_format("%s/qemu.log", kt_temp_dir());
+	const json_t *vms;
+
+	kt_must_run("printf '7@1.000001:take 1\\n8@1.000002:take 2\\n' >%s", path);
+	vms = find(frames("", path), "0.vms");
+	EXPECT_EQ(1, json_array_size(vms));
+	EXPECT_EQ(2, number(vms, "instance=qemu-7.events"));
+}
+
 TEST_HARNESS_MAIN

@@ -2,6 +2,7 @@
 /* Finds the VM that each of the analysis's results belongs to. */
 #include <signal.h>
 
+#include "cli/reading.h"
 #include "common/instance.h"
 #include "figures.h"
 #include "read/source.h"
@@ -67,7 +68,8 @@ static struct process *get_process(struct top_figures *figures, __u32 pid)
 
 static struct top_vm *vm_of_pid(const struct top_figures *figures, __u32 pid)
 {
-	const struct process *process = ktrace_map_get(&figures->processes, pid);
+	const struct process *process = ktrace_map_get(
+		&figures->processes, ktrace_instances_process(&figures->instances, pid));
 
 	return process ? process->vm : NULL;
 }
@@ -86,12 +88,15 @@ static void add_back_end(void *context, __u32 vmm, __u32 pid)
 	analysis_map_set(&figures->processes, pid, process);
 }
 
-/* A guest's own pids mean nothing on the host. */
-static __u32 host_pid(const struct ktrace_read_event *event)
+/* A guest's own pids mean nothing on the host, and a log has only threads' numbers. */
+static __u32 host_pid(const struct top_figures *figures, const struct ktrace_read_event *event)
 {
-	if (event->producer && (event->type->source == KTRACE_READ_GUEST || !event->pid))
-		return event->producer->pid;
-	return event->pid;
+	__u32 pid = event->pid;
+
+	if (event->producer &&
+	    (!figures->is_live || event->type->source == KTRACE_READ_GUEST || !pid))
+		pid = event->producer->pid;
+	return ktrace_instances_process(&figures->instances, pid);
 }
 
 /* The kernel's events also name VMs that only shared the host with the recorded one. */
@@ -105,15 +110,18 @@ static void see_event(void *context, const struct ktrace_read_event *event,
 		      struct analysis_thread *thread)
 {
 	struct top_figures *figures = context;
-	__u32 pid = host_pid(event);
 	struct process *process;
+	__u32 pid;
 
 	if (!thread && !event->producer) {
 		figures->unowned_lost += event->count;
 		return;
 	}
-	if (ktrace_instances_observe(&figures->instances, event))
+	if (!figures->is_live)
+		cli_learn_instance(&figures->instances, figures->reader, event);
+	else if (ktrace_instances_observe(&figures->instances, event))
 		cli_need(NULL);
+	pid = host_pid(figures, event);
 	if (!pid ||
 	    !(vm_of_pid(figures, pid) || (thread && thread->vcpu) || is_of_a_vm(figures, event)))
 		return;
@@ -136,7 +144,7 @@ static void see_event(void *context, const struct ktrace_read_event *event,
 
 static void see_span(void *context, struct analysis_span *span, const struct ktrace_read_event *end)
 {
-	struct top_vm *vm = end ? vm_of_pid(context, host_pid(end)) : NULL;
+	struct top_vm *vm = end ? vm_of_pid(context, host_pid(context, end)) : NULL;
 
 	if (vm)
 		top_vm_add_span(vm, span);
@@ -177,6 +185,7 @@ void top_figures_start(struct top_figures *figures, struct ktrace_reader *reader
 {
 	figures->host.back_end = add_back_end;
 	figures->host.context = figures;
+	figures->reader = reader;
 	figures->instances.catalog = ktrace_reader_catalog(reader);
 	figures->analysis = analysis_create(&(struct analysis_config){
 		.context = figures,

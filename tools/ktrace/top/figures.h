@@ -18,6 +18,7 @@ struct top_figures {
 	bool is_live; /* so /proc knows the processes */
 	struct cli_host host; /* the caller opens and closes it */
 
+	struct ktrace_reader *reader;
 	struct analysis *analysis;
 	struct ktrace_instances instances;
 	struct ktrace_map processes; /* by pid */
