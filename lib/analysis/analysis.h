@@ -34,7 +34,7 @@ struct analysis_config {
 	bool keeps_history; /* for analysis_stage_measure(); .request implies it */
 	bool only_times; /* .request gets no spans and no causes, and so implies no history */
 	bool splits_producers; /* equal tids of two producers are two threads; no kernel state */
-	unsigned int slowest; /* keep so many requests of each name; it implies .counts */
+	unsigned int slowest; /* requests to keep for each name and producer; it implies .counts */
 	const char *request_name; /* a glob for the flows or spans that are requests, or NULL */
 	struct analysis_pairing pairing; /* or requests run from one event to another */
 	bool sees_background; /* .event is called for it too */
@@ -120,6 +120,7 @@ struct analysis {
 	bool wants_flows;
 	bool wants_span_requests;
 	bool has_annotations; /* a span that is no function has repeated */
+	bool chooses_by_vm; /* the requests are found ones, flows or spans that repeat */
 };
 
 struct analysis *analysis_create(const struct analysis_config *wanted);

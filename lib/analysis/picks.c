@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The requests of each name that are kept: the slowest, and a sample that has the median. */
-#include "requests.h"
+#include "analysis.h"
 
 /* All samples share a budget. Once it is spent, each still keeps SURE_SAMPLE requests. */
 #define MAX_SAMPLE 16384
 #define SURE_SAMPLE 16
 #define SAMPLE_BUDGET (24U << 20)
 
-struct analysis_picks {
-	struct ktrace_array slowest; /* a heap, with the quickest of them first */
+struct slowest {
+	struct ktrace_array heap; /* with the quickest of them first */
 	__u64 floor; /* a request must take this long to enter it */
+};
+
+struct analysis_picks {
+	struct ktrace_map slowest; /* by producer, as a name may be a request in only some VMs */
 	struct ktrace_array sample;
 	__u64 mask; /* the sample has the requests whose mixed number has none of these bits */
 };
@@ -21,9 +25,15 @@ static bool is_sampled(const struct analysis_picks *picks, __u64 number)
 	return !(analysis_mix(number) & picks->mask);
 }
 
-bool analysis_picks_want(const struct analysis_name *name, __u64 number, __u64 duration)
+bool analysis_picks_want(const struct analysis_span *span)
 {
-	return !name->picks || duration >= name->picks->floor || is_sampled(name->picks, number);
+	const struct analysis_picks *picks = span->name->picks;
+	const struct slowest *slowest;
+
+	if (!picks)
+		return true;
+	slowest = ktrace_map_get(&picks->slowest, (uintptr_t)span->begin.producer);
+	return !slowest || span->duration >= slowest->floor || is_sampled(picks, span->number);
 }
 
 /* A request with all that it points to: its marks or its stages follow. */
@@ -84,10 +94,9 @@ static void fill_hole(struct ktrace_array *heap, size_t at, struct analysis_requ
 	heap->items[at] = request;
 }
 
-static void add_slow(struct analysis_picks *picks, struct analysis_request *request,
-		     unsigned int limit)
+static void add_slow(struct slowest *slowest, struct analysis_request *request, unsigned int limit)
 {
-	struct ktrace_array *heap = &picks->slowest;
+	struct ktrace_array *heap = &slowest->heap;
 
 	if (!heap->count || heap->count < limit) {
 		analysis_array_add(heap, request);
@@ -97,7 +106,7 @@ static void add_slow(struct analysis_picks *picks, struct analysis_request *requ
 		fill_hole(heap, 0, request);
 	}
 	if (heap->count == limit)
-		picks->floor = duration_at(heap, 0) + 1;
+		slowest->floor = duration_at(heap, 0) + 1;
 }
 
 static void free_sampled(void *item)
@@ -127,12 +136,19 @@ static void halve_sample(struct analysis_picks *picks)
 
 void analysis_picks_add(const struct analysis_request *request, unsigned int limit)
 {
+	uintptr_t producer = (uintptr_t)analysis_request_producer(request);
 	struct analysis_picks *picks = request->name->picks;
+	struct slowest *slowest;
 
 	if (!picks)
 		picks = request->name->picks = analysis_new(struct analysis_picks);
-	if (request->duration >= picks->floor)
-		add_slow(picks, copy_request(request), limit);
+	slowest = ktrace_map_get(&picks->slowest, producer);
+	if (!slowest) {
+		slowest = analysis_new(struct slowest);
+		analysis_map_set(&picks->slowest, producer, slowest);
+	}
+	if (request->duration >= slowest->floor)
+		add_slow(slowest, copy_request(request), limit);
 	if (!is_sampled(picks, request->number))
 		return;
 	analysis_array_add(&picks->sample, copy_request(request));
@@ -168,28 +184,40 @@ static int compare_requests(const void *left, const void *right)
 		       analysis_descending(b->number, a->number);
 }
 
-void analysis_picks_slowest(const struct analysis_names *names, unsigned int limit,
-			    struct ktrace_array *slowest)
+static void list_slowest(const struct analysis_picks *picks, struct ktrace_array *list)
 {
 	size_t i, j;
 
-	for (i = 0; i < names->all.count; i++) {
-		const struct analysis_name *name = names->all.items[i];
+	for (i = 0; picks && i < picks->slowest.room; i++) {
+		const struct slowest *slowest = picks->slowest.slots[i].value;
 
-		if (!name->is_request || !name->picks)
-			continue;
-		for (j = 0; j < name->picks->slowest.count; j++)
-			analysis_array_add(slowest, name->picks->slowest.items[j]);
+		for (j = 0; slowest && j < slowest->heap.count; j++)
+			analysis_array_add(list, slowest->heap.items[j]);
 	}
+}
+
+void analysis_picks_slowest(const struct analysis_names *names, struct ktrace_array *slowest)
+{
+	size_t i;
+
+	for (i = 0; i < names->all.count; i++)
+		list_slowest(((const struct analysis_name *)names->all.items[i])->picks, slowest);
 	analysis_array_sort(slowest, compare_requests);
-	slowest->count = ktrace_min(slowest->count, limit);
+}
+
+static void free_slowest(void *item)
+{
+	struct slowest *slowest = item;
+
+	ktrace_array_clear(&slowest->heap, free_copy);
+	free(slowest);
 }
 
 void analysis_picks_clear(struct analysis_name *name)
 {
 	if (!name->picks)
 		return;
-	ktrace_array_clear(&name->picks->slowest, free_copy);
+	ktrace_map_clear(&name->picks->slowest, free_slowest);
 	ktrace_array_clear(&name->picks->sample, free_sampled);
 	free(name->picks);
 	name->picks = NULL;

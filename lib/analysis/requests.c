@@ -142,7 +142,8 @@ static bool is_named(const struct analysis *analysis, struct analysis_name *name
 	return name->matches;
 }
 
-bool analysis_is_outer_repeat(const struct analysis_name *name)
+/* A span that repeats is a request, unless it mostly lies in another of its kind that repeats. */
+static bool is_outer_repeat(const struct analysis_name *name)
 {
 	const struct analysis_name *parent = name->parent;
 
@@ -162,7 +163,7 @@ static bool is_candidate(struct analysis *analysis, struct analysis_name *name)
 		return true;
 	/* There may be very many functions, and most soon show that they are inner ones. */
 	return !analysis->has_annotations &&
-	       (name->latency.count <= TRIAL_CALLS || analysis_is_outer_repeat(name));
+	       (name->latency.count <= TRIAL_CALLS || is_outer_repeat(name));
 }
 
 static void add_span(struct analysis *analysis, const struct analysis_span *span,
@@ -195,8 +196,7 @@ void analysis_requests_span(struct analysis *analysis, const struct analysis_spa
 			    const struct ktrace_read_event *end)
 {
 	if (is_candidate(analysis, span->name) &&
-	    (analysis->config.request ||
-	     analysis_picks_want(span->name, span->number, span->duration)))
+	    (analysis->config.request || analysis_picks_want(span)))
 		add_span(analysis, span, thread, end);
 }
 
@@ -209,7 +209,7 @@ static bool choose_kind(struct analysis *analysis, enum analysis_kind kind, bool
 		struct analysis_name *name = analysis->names.all.items[i];
 
 		name->is_request = (name->picks || name->recent) && name->kind == kind &&
-				   (!repeats || analysis_is_outer_repeat(name));
+				   (!repeats || is_outer_repeat(name));
 		found |= name->is_request;
 	}
 	return found;
@@ -222,13 +222,14 @@ bool analysis_choose_requests(struct analysis *analysis)
 
 	if (analysis->config.pairing.from)
 		return choose_kind(analysis, ANALYSIS_PAIR, false);
-	if (!analysis->config.request_name)
-		return choose_kind(analysis, ANALYSIS_FOUND, false) ||
-		       choose_kind(analysis, ANALYSIS_FLOW, false) ||
-		       choose_kind(analysis, ANALYSIS_SPAN, true) ||
-		       choose_kind(analysis, ANALYSIS_FUNCTION, true) ||
+	if (!analysis->config.request_name) {
+		analysis->chooses_by_vm = choose_kind(analysis, ANALYSIS_FOUND, false) ||
+					  choose_kind(analysis, ANALYSIS_FLOW, false) ||
+					  choose_kind(analysis, ANALYSIS_SPAN, true);
+		return analysis->chooses_by_vm || choose_kind(analysis, ANALYSIS_FUNCTION, true) ||
 		       choose_kind(analysis, ANALYSIS_SPAN, false) ||
 		       choose_kind(analysis, ANALYSIS_FUNCTION, false);
+	}
 	for (i = 0; i < analysis->names.all.count; i++) {
 		struct analysis_name *name = analysis->names.all.items[i];
 
@@ -236,4 +237,24 @@ bool analysis_choose_requests(struct analysis *analysis)
 		found |= name->is_request;
 	}
 	return found;
+}
+
+int analysis_request_rank(const struct analysis *analysis, const struct analysis_name *name)
+{
+	if (analysis->config.request_name || analysis->config.pairing.from ||
+	    name->kind == ANALYSIS_FUNCTION)
+		return name->is_request;
+	if (name->kind == ANALYSIS_FOUND)
+		return 4;
+	if (name->kind == ANALYSIS_FLOW)
+		return 3;
+	return is_outer_repeat(name) ? 2 : 1;
+}
+
+bool analysis_is_request_in_vm(const struct analysis *analysis, const struct analysis_name *name,
+			       int rank)
+{
+	if (!rank || !analysis->chooses_by_vm)
+		return name->is_request;
+	return analysis_request_rank(analysis, name) == rank;
 }

@@ -76,15 +76,20 @@ void analysis_add_request(struct analysis *analysis, struct analysis_request *re
  * outermost spans that repeat; or else such functions.
  */
 bool analysis_choose_requests(struct analysis *analysis);
-/* A span that repeats is a request, unless it mostly lies in another of its kind that repeats. */
-bool analysis_is_outer_repeat(const struct analysis_name *name);
+/* Of the names that a VM has, those of the highest rank are its requests. 0 is for none. */
+int analysis_request_rank(const struct analysis *analysis, const struct analysis_name *name);
+/*
+ * Once they are chosen: whether @name is a request in a VM whose highest rank is @rank, so that a
+ * neighbour's flows do not hide its spans. With 0, for what is no VM, the trace's choice holds.
+ */
+bool analysis_is_request_in_vm(const struct analysis *analysis, const struct analysis_name *name,
+			       int rank);
 
 /* picks.c: the requests that are kept. */
 /* The request that is nearest to the median, or NULL. */
 const struct analysis_request *analysis_picks_median(struct analysis_name *name);
-/* Fills @slowest with the @limit slowest of all names that are requests, the slowest first. */
-void analysis_picks_slowest(const struct analysis_names *names, unsigned int limit,
-			    struct ktrace_array *slowest);
+/* Fills @slowest with the slowest of each name and producer, the slowest first. */
+void analysis_picks_slowest(const struct analysis_names *names, struct ktrace_array *slowest);
 
 /* For the library's own files */
 struct analysis_span;
@@ -93,7 +98,7 @@ void analysis_requests_span(struct analysis *analysis, const struct analysis_spa
 			    const struct ktrace_read_event *end);
 /* A follower counts a request as begun before it is known whether it will be chosen. */
 void analysis_requests_drop_unchosen(struct analysis *analysis);
-bool analysis_picks_want(const struct analysis_name *name, __u64 number, __u64 duration);
+bool analysis_picks_want(const struct analysis_span *span);
 void analysis_picks_add(const struct analysis_request *request, unsigned int limit);
 void analysis_picks_clear(struct analysis_name *name);
 

@@ -58,6 +58,32 @@ def test_requests_equal_the_reports():
           (2, "served -> done", START + 120_000, 10_001)])
 
 
+def test_each_vm_has_its_own_kind_of_request():
+    trace = Trace()
+    for n in range(3):
+        at = n * 100_000
+        trace.add(at, "flow_begin", "submit", 7, instance="flows")
+        trace.add(at + 100, "flow_end", "done", 7, instance="flows")
+        trace.span(at + 200, at + 9200, "read", instance="flows")
+        trace.span(at, at + 1000 + n, "read", tid=21, instance="spans")
+        trace.disk_read(at, at + 500, 8, tid=31)
+        trace.span(at, at + 8000, "read", tid=41, comm="back end")
+    trace.save()
+    sql = "SELECT instance, kind, count(*), max(duration) FROM requests GROUP BY 1, 2"
+    rows = ask(sql)
+    same(rows, [("flows", "flow", 3, 100), ("spans", "span", 3, 1002),
+                ("vm-30", "virtio-blk", 3, 500)])
+    for row in rows:
+        same(ask(sql, "--instance", row[0]), [row])
+    for count in 1, 20:
+        report = ktrace("report", "--format", "json", "--slowest", str(count), "in.ktrace").stdout
+        same([(row["instance"], row["total"]) for row in json.loads(report)["slowest"]],
+             ask(f"SELECT instance, duration FROM requests ORDER BY 2 DESC LIMIT {count}"))
+    page = ktrace("report", "--format", "html", "in.ktrace").stdout.decode()
+    points = json.JSONDecoder().raw_decode(page.partition('"points":')[2])[0]
+    same(sum(point[2] for point in points), 9)
+
+
 def test_the_user_says_what_a_request_is():
     reads()
     sql = "SELECT kind, count(*), max(duration) FROM requests"

@@ -36,6 +36,7 @@ struct held_request {
 	size_t args_length;
 	__u32 nr_stages;
 	bool has_epoch;
+	bool is_of_vm;
 };
 
 struct held_stage {
@@ -299,6 +300,7 @@ static void on_request(void *context, const struct analysis_request *request)
 	struct held_request held = {
 		.name = request->name,
 		.instance = instance_of(tables, producer, owner),
+		.is_of_vm = ktrace_instances_is_vm(&tables->instances, producer, owner),
 		.number = request->number,
 		.began = request->began,
 		.epoch_offset = tables->epoch_offset,
@@ -403,8 +405,20 @@ struct median {
 	struct analysis_profile profile;
 };
 
-/* Finds the request of each name that the report compares the others with. */
-static void find_medians(struct cli_tables *tables, struct ktrace_map *medians)
+/* The highest among the names of @held's VM, or 0 if it is of none. */
+static int *rank_of(struct ktrace_map *ranks, const struct held_request *held)
+{
+	int *rank = ktrace_map_get(ranks, (uintptr_t)held->instance);
+
+	if (!rank) {
+		rank = analysis_new(int);
+		analysis_map_set(ranks, (uintptr_t)held->instance, rank);
+	}
+	return rank;
+}
+
+/* Finds each VM's rank, and the request of each name that the report compares the others with. */
+static void survey(struct cli_tables *tables, struct ktrace_map *ranks, struct ktrace_map *medians)
 {
 	struct held_request held;
 	struct held_stage stage;
@@ -412,7 +426,11 @@ static void find_medians(struct cli_tables *tables, struct ktrace_map *medians)
 	check_held(!fseek(tables->held, 0, SEEK_SET));
 	while (take_request(tables, &held)) {
 		struct median *median = ktrace_map_get(medians, (uintptr_t)held.name);
+		int *rank = rank_of(ranks, &held);
 
+		if (held.is_of_vm)
+			*rank = ktrace_max(*rank,
+					   analysis_request_rank(tables->analysis, held.name));
 		if (!median) {
 			const struct analysis_request *pick = analysis_picks_median(held.name);
 
@@ -429,25 +447,28 @@ static void find_medians(struct cli_tables *tables, struct ktrace_map *medians)
 
 static void put_requests(struct cli_tables *tables)
 {
-	struct ktrace_map medians = { 0 };
+	struct ktrace_map ranks = { 0 }, medians = { 0 };
 	struct held_request held;
 	struct held_stage stage;
 	__u64 id = 0;
 
 	analysis_choose_requests(tables->analysis);
-	find_medians(tables, &medians);
+	survey(tables, &ranks, &medians);
 	check_held(!fseek(tables->held, 0, SEEK_SET));
 	while (take_request(tables, &held)) {
 		const struct median *median = ktrace_map_get(&medians, (uintptr_t)held.name);
+		bool is_request = analysis_is_request_in_vm(tables->analysis, held.name,
+							    *rank_of(&ranks, &held));
 
-		if (held.name->is_request)
+		if (is_request)
 			put_request(tables, &held, ++id, median ? &median->profile : NULL);
 		for (__u32 i = 0; i < held.nr_stages; i++) {
 			take(tables, &stage, sizeof(stage));
-			if (held.name->is_request)
+			if (is_request)
 				put_stage(tables, &stage, id, i + 1);
 		}
 	}
+	ktrace_map_clear(&ranks, free);
 	ktrace_map_clear(&medians, free);
 }
 

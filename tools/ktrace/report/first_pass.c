@@ -105,7 +105,8 @@ int report_first_pass_tables(struct report_first_pass *pass, json_t *document)
 	report_add_vms(document, &pass->vms, detail);
 	report_add_counters(document, &pass->counters, detail);
 	if (detail->has_pictures)
-		cli_set(document, "scatter", report_scatter_json(&pass->scatter, totals->first));
+		cli_set(document, "scatter",
+			report_scatter_json(&pass->scatter, &pass->vms, totals->first));
 	return pass->groups.field ? report_add_groups(document, &pass->groups, detail) : 0;
 }
 

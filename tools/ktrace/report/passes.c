@@ -105,15 +105,20 @@ static int refuse_empty(const struct report_job *job, json_t *document)
 static void pick_slowest(const struct report_first_pass *pass, struct ktrace_array *slowest)
 {
 	const struct report_job *job = pass->job;
-	size_t i;
+	size_t limit = job->question.slowest ?: !job->has_slowest, kept = 0, i;
 
-	analysis_picks_slowest(&pass->totals->names, job->question.slowest ?: !job->has_slowest,
-			       slowest);
-	for (i = 0; i < slowest->count; i++) {
+	analysis_picks_slowest(&pass->totals->names, slowest);
+	for (i = 0; i < slowest->count && kept < limit; i++) {
 		struct analysis_request *request = slowest->items[i];
 
+		if (!report_vms_is_request(&pass->vms, request->name,
+					   analysis_request_producer(request),
+					   analysis_request_owner(request)))
+			continue;
 		request->instance = report_vms_label(&pass->vms, request);
+		slowest->items[kept++] = request;
 	}
+	slowest->count = kept;
 }
 
 static json_t *paths_json(int count, char *const *paths)

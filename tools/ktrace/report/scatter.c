@@ -8,6 +8,8 @@
 
 struct point {
 	const struct analysis_name *name;
+	const struct ktrace_read_producer *producer;
+	__u32 owner;
 	__u64 began;
 	__u64 duration;
 	__u64 number;
@@ -32,7 +34,8 @@ static __u64 spot_of(const struct report_scatter *scatter, const struct point *p
 
 static __u64 key_of(const struct report_scatter *scatter, const struct point *point)
 {
-	return (__u64)point->name->index << 32 | spot_of(scatter, point);
+	return analysis_mix(point->producer ? point->producer->index + 1 : 0) ^
+	       ((__u64)point->name->index << 32 | spot_of(scatter, point));
 }
 
 static void put(struct ktrace_map *points, __u64 key, const struct point *point)
@@ -81,6 +84,8 @@ void report_scatter_add(struct report_scatter *scatter, const struct analysis_re
 {
 	const struct point point = {
 		.name = request->name,
+		.producer = analysis_request_producer(request),
+		.owner = analysis_request_owner(request),
 		.began = request->began,
 		.duration = request->duration,
 		.number = request->number,
@@ -157,7 +162,8 @@ static json_t *bands_json(const struct ktrace_array *sorted, __u64 nr_requests)
 	return list;
 }
 
-json_t *report_scatter_json(struct report_scatter *scatter, __u64 origin)
+json_t *report_scatter_json(struct report_scatter *scatter, const struct report_vms *vms,
+			    __u64 origin)
 {
 	json_t *object = json_object(), *rows = json_array();
 	struct ktrace_array sorted = { 0 };
@@ -168,7 +174,8 @@ json_t *report_scatter_json(struct report_scatter *scatter, __u64 origin)
 	for (i = 0; i < scatter->points.room; i++) {
 		const struct point *point = scatter->points.slots[i].value;
 
-		if (!point || !point->name->is_request)
+		if (!point ||
+		    !report_vms_is_request(vms, point->name, point->producer, point->owner))
 			continue;
 		put(&spots, spot_of(scatter, point), point);
 		nr_requests += point->count;

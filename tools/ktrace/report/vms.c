@@ -210,18 +210,6 @@ static void name_found_requests(struct report_vms *vms)
 	}
 }
 
-/* Each VM has the requests that it would have if it were alone in the trace. 0 is for none. */
-static int rank_of(const struct analysis_config *question, const struct analysis_name *name)
-{
-	if (question->request_name || question->pairing.from)
-		return name->is_request;
-	if (name->kind == ANALYSIS_FOUND)
-		return 4;
-	if (name->kind == ANALYSIS_FLOW)
-		return 3;
-	return analysis_is_outer_repeat(name) ? 2 : 1;
-}
-
 static void add_writer(struct report_vms *vms, struct vm *vm, const struct report_writer *writer)
 {
 	size_t i;
@@ -230,7 +218,7 @@ static void add_writer(struct report_vms *vms, struct vm *vm, const struct repor
 	vm->exits += writer->exits;
 	for (i = 0; i < writer->timings.room; i++) {
 		struct timing *timing = writer->timings.slots[i].value;
-		int rank = timing ? rank_of(&vms->totals->config, timing->name) : 0;
+		int rank = timing ? analysis_request_rank(vms->totals, timing->name) : 0;
 
 		if (rank > vm->rank) {
 			analysis_latency_clear(&vm->requests);
@@ -266,6 +254,14 @@ void report_vms_settle(struct report_vms *vms)
 		if (vm)
 			vm->lost += loss->count;
 	}
+}
+
+bool report_vms_is_request(const struct report_vms *vms, const struct analysis_name *name,
+			   const struct ktrace_read_producer *producer, __u32 pid)
+{
+	const struct vm *vm = vms->vms.count ? find_vm(vms, producer, pid) : NULL;
+
+	return analysis_is_request_in_vm(vms->totals, name, vm ? vm->rank : 0);
 }
 
 static json_t *vm_json(struct vm *vm, const struct report_detail *detail)

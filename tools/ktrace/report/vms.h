@@ -28,6 +28,9 @@ void report_vms_exit(struct report_vms *vms, const struct analysis_thread *threa
 
 /* Once the requests are chosen: adds up the VMs, and names those of the found requests. */
 void report_vms_settle(struct report_vms *vms);
+/* Then: whether what @producer, or without one that process, has of @name are requests. */
+bool report_vms_is_request(const struct report_vms *vms, const struct analysis_name *name,
+			   const struct ktrace_read_producer *producer, __u32 pid);
 /* Adds the table, and names the VMs of the document's vCPUs. */
 void report_add_vms(json_t *document, struct report_vms *vms, const struct report_detail *detail);
 
