@@ -151,6 +151,41 @@ TEST(a_longer_tail_is_found_though_the_median_stays)
 	}
 }
 
+/* Each VM's reads take 100 µs, but those of @odd take @usual_us, and one of them @once_us. */
+static const char *write_host(int odd, double usual_us, double once_us)
+{
+	for (int vm = 1; vm <= 12; vm++) {
+		script_instance(100 * vm, kt_format("vm%d", vm));
+		for (int n = 1; n <= 30; n++) {
+			double odd_us = n == 1 ? once_us : usual_us;
+
+			script(100000.0 * n, "0 %d begin blk:read #%d\n%f %d end blk:read #%d",
+			       100 * vm + 1, n, vm == odd ? odd_us : 100, 100 * vm + 1, n);
+		}
+	}
+	return script_file();
+}
+
+TEST(one_slower_vm_of_many_is_named)
+{
+	const char *good = write_host(0, 0, 0), *bad = write_host(7, 1800, 1800);
+	const json_t *baseline = find(report("--baseline %s %s", good, bad), "baseline");
+
+	EXPECT_EQ(1, count_changes(baseline));
+	EXPECT_STREQ("vm7", string(baseline, "changes.0.instance"));
+	EXPECT_EQ(US * 30 * 1700, number(baseline, "changes.0.effect"));
+	EXPECT_CONTAINS(string(baseline, "verdict"), "blk:read of vm \"vm7\" is slower");
+	EXPECT_CONTAINS(kt_must_run("ktrace report --baseline %s %s", bad, good),
+			"request blk:read, of vm \"vm7\"");
+}
+
+TEST(bad_luck_that_goes_from_one_vm_to_another_is_no_change)
+{
+	const char *one = write_host(3, 250, 50000), *other = write_host(7, 250, 50000);
+
+	EXPECT_EQ(0, count_changes(find(report("--baseline %s %s", one, other), "baseline")));
+}
+
 TEST(the_largest_effect_comes_first)
 {
 	const char *good = write_run(usual);

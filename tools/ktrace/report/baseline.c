@@ -36,6 +36,8 @@ static json_t *change_json(const struct report_change *change)
 	cli_set(row, "name", cli_json_escaped(change->item->name));
 	if (*change->item->of)
 		cli_set(row, "of", cli_json_escaped(change->item->of));
+	if (change->item->instance)
+		cli_set(row, "instance", cli_json_escaped(change->item->instance));
 	cli_set(row, "change", json_string(change_kinds[change->kind]));
 	cli_set(row, "effect", json_integer(change->effect < 0 ? -effect : effect));
 	cli_set(row, "before", figures_json(&change->before));
@@ -60,6 +62,8 @@ static void print_change(FILE *out, const struct report_change *change)
 	enum report_change_kind kind = change->kind;
 
 	fprintf(out, "The %s %s ", item_kinds[change->item->kind], change->item->name);
+	if (change->item->instance)
+		fprintf(out, "of vm \"%s\" ", change->item->instance);
 	if (kind == REPORT_SLOWER || kind == REPORT_FASTER) {
 		fprintf(out, "is %s: ", change_kinds[kind]);
 		print_move(out, "p50", before->p50, after->p50);
@@ -114,7 +118,10 @@ static const struct report_change *find_share(const struct ktrace_array *changes
 	return found == whole ? NULL : found;
 }
 
-/* One delay shows in many rows. Of those near the top, a request or a stage tells it best. */
+/*
+ * One delay shows in many rows. Of those near the top, a request or a stage tells it best, and best
+ * of all a VM that has nearly all of it.
+ */
 static const struct report_change *find_lead(const struct ktrace_array *changes)
 {
 	const struct report_change *first = changes->items[0], *lead = first;
@@ -125,6 +132,10 @@ static const struct report_change *find_lead(const struct ktrace_array *changes)
 
 		if (change->kind == REPORT_SAME || fabs(change->effect) < fabs(first->effect) / 2)
 			break;
+		if (change->item->instance && fabs(change->effect) > 0.75 * fabs(first->effect))
+			return change;
+		if (change->item->instance)
+			continue;
 		if (change->item->kind < lead->item->kind && change->item->kind <= REPORT_STAGE)
 			lead = change;
 		if (lead->item->kind == REPORT_CAUSE && !strcmp(change->item->name, lead->item->of))

@@ -124,11 +124,29 @@ static enum report_change_kind judge_missing(const struct runs *runs,
 	return has_longer_tail(runs, there, &none) ? kind : REPORT_SAME;
 }
 
+/* Of many VMs, one is unlucky in every run. So no tail counts, and the median must move further. */
+static bool is_vm_shifted(const struct report_figures *high, const struct report_figures *low)
+{
+	return is_shifted(high, low, false) && (exceeds(high->p50, low->p50, 3, 10 * WAKE_NS) ||
+						exceeds(high->p50, low->p50, 10, WAKE_NS));
+}
+
+static enum report_change_kind judge_vm(const struct report_change *change)
+{
+	if (!change->before.count || !change->after.count)
+		return REPORT_SAME;
+	if (is_vm_shifted(&change->after, &change->before))
+		return REPORT_SLOWER;
+	return is_vm_shifted(&change->before, &change->after) ? REPORT_FASTER : REPORT_SAME;
+}
+
 static enum report_change_kind judge(const struct runs *runs, const struct report_change *change)
 {
 	const struct report_figures *before = &change->before, *after = &change->after;
 	bool is_work = change->item->kind >= REPORT_SPAN;
 
+	if (change->item->instance)
+		return judge_vm(change);
 	if (!before->count || !after->count)
 		return judge_missing(runs, change);
 	if (is_shifted(after, before, is_work))
@@ -158,9 +176,14 @@ static void weigh(const struct runs *runs, struct report_change *change)
 	}
 }
 
-/* What one run could not have seen has not changed. */
-static bool is_comparable(const struct runs *runs, const struct report_item *item)
+/* What one run could not have seen has not changed. One VM of several has a row if it has changed. */
+static bool has_row(const struct runs *runs, const struct report_change *change)
 {
+	const struct report_item *item = change->item;
+
+	if (item->instance)
+		return ktrace_max(runs->before->nr_vms, runs->after->nr_vms) > 1 &&
+		       judge_vm(change) != REPORT_SAME;
 	if (item->kind == REPORT_CAUSE)
 		return runs->before->has_scheduler && runs->after->has_scheduler;
 	return item->kind != REPORT_EXIT || (runs->before->has_exits && runs->after->has_exits);
@@ -186,7 +209,7 @@ static void pair_items(const struct runs *runs, struct ktrace_array *changes)
 			change->after = new->figures;
 			j++;
 		}
-		if (change->item && is_comparable(runs, change->item))
+		if (change->item && has_row(runs, change))
 			analysis_array_add(changes, change);
 		else
 			free(change);
@@ -207,7 +230,8 @@ static const struct report_change *find_request(const struct ktrace_array *chang
 	for (i = 0; i < changes->count; i++) {
 		const struct report_change *change = changes->items[i];
 
-		if (!*change->item->of && !strcmp(change->item->name, name))
+		if (!*change->item->of && !change->item->instance &&
+		    !strcmp(change->item->name, name))
 			return change;
 	}
 	return NULL;

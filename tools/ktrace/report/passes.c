@@ -174,7 +174,8 @@ static int read_baseline(const struct report_job *asked, json_t *document,
 					   "the trace holds no events");
 	if (!status) {
 		analysis_choose_requests(pass.totals);
-		report_summary_finish(&pass.summary, pass.totals);
+		report_vms_settle(&pass.vms);
+		report_summary_finish(&pass.summary, &pass.vms);
 		describe_baseline(document, &job, pass.totals);
 		*summary = pass.summary;
 		pass.summary = (struct report_summary){ 0 };
@@ -198,7 +199,7 @@ static int analyse(struct report_job *job, const struct report_job *asked, json_
 	status = status ?: report_choose_requests(pass.totals);
 	status = status ?: report_first_pass_tables(&pass, document);
 	if (!status && job->nr_baselines) {
-		report_summary_finish(&pass.summary, pass.totals);
+		report_summary_finish(&pass.summary, &pass.vms);
 		report_add_changes(document, &asked->baseline, &pass.summary, &job->detail);
 	}
 	if (!status) {

@@ -255,6 +255,8 @@ static void add_change_row(struct cli_grid *grid, const json_t *row)
 {
 	json_int_t effect = json_integer_value(json_object_get(row, "effect"));
 	const json_t *runs[] = { json_object_get(row, "after"), json_object_get(row, "before") };
+	const char *kind = cli_get_string(row, "kind"), *name = cli_get_string(row, "name");
+	const char *of = cli_get_string(row, "of"), *instance = cli_get_string(row, "instance");
 	static const char *const keys[] = { "p50", "p99" };
 	size_t i;
 
@@ -268,8 +270,10 @@ static void add_change_row(struct cli_grid *grid, const json_t *row)
 		else
 			cli_grid_add(grid, "-");
 	}
-	cli_grid_add(grid, "%s %s%s%s", cli_get_string(row, "kind"), cli_get_string(row, "name"),
-		     *cli_get_string(row, "of") ? ", of " : "", cli_get_string(row, "of"));
+	if (*instance)
+		cli_grid_add(grid, "%s %s, of vm \"%s\"", kind, name, instance);
+	else
+		cli_grid_add(grid, "%s %s%s%s", kind, name, *of ? ", of " : "", of);
 }
 
 static void print_baseline(FILE *out, const json_t *document, const json_t *baseline)

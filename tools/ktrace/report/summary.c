@@ -101,6 +101,15 @@ static void add_names(struct report_summary *summary, const struct analysis_name
 	}
 }
 
+static void add_vm_requests(void *summary, const char *instance, const struct analysis_name *name,
+			    struct analysis_latency *latency)
+{
+	struct report_item *item = add_item(summary, REPORT_REQUEST, full_name(name), NULL,
+					    latency);
+
+	item->instance = cli_need(strdup(instance));
+}
+
 static void add_part(struct report_summary *summary, struct part *part, __u64 nr_requests)
 {
 	char *name = part->label ? cli_format("%s", part->label) :
@@ -128,9 +137,10 @@ static void add_exits(struct report_summary *summary, const struct ktrace_map *r
 
 int report_item_compare(const struct report_item *a, const struct report_item *b)
 {
-	return analysis_descending(b->kind, a->kind) ?:
-		       strcmp(a->of, b->of)	     ?:
-						       strcmp(a->name, b->name);
+	int order = analysis_descending(b->kind, a->kind) ?: strcmp(a->of, b->of);
+
+	order = order ?: strcmp(a->name, b->name);
+	return order ?: strcmp(a->instance ?: "", b->instance ?: "");
 }
 
 static int compare_items(const void *left, const void *right)
@@ -145,6 +155,7 @@ static void free_item(void *pointer)
 	analysis_latency_clear(&item->latency);
 	free(item->name);
 	free(item->of);
+	free(item->instance);
 	free(item);
 }
 
@@ -194,15 +205,18 @@ static void free_part(void *pointer)
 	free(part);
 }
 
-void report_summary_finish(struct report_summary *summary, struct analysis *totals)
+void report_summary_finish(struct report_summary *summary, const struct report_vms *vms)
 {
+	struct analysis *totals = vms->totals;
 	struct ktrace_map counts = { 0 };
 	size_t i;
 
 	summary->duration = analysis_elapsed(totals->first, totals->last);
 	summary->has_scheduler = analysis_kernel_has(&totals->kernel, ANALYSIS_SWITCH);
 	summary->has_exits = analysis_kernel_has(&totals->kernel, ANALYSIS_EXIT);
+	summary->nr_vms = vms->vms.count;
 	add_names(summary, &totals->names, &counts);
+	report_vms_visit(vms, add_vm_requests, summary);
 	for (i = 0; i < summary->parts.room; i++) {
 		struct part *part = summary->parts.slots[i].value;
 		const __u64 *count = part ? ktrace_map_get(&counts, analysis_name_key(part->name)) :

@@ -3,7 +3,7 @@
 #ifndef KTRACE_REPORT_SUMMARY_H
 #define KTRACE_REPORT_SUMMARY_H
 
-#include "document.h"
+#include "vms.h"
 
 enum report_item_kind {
 	REPORT_REQUEST,
@@ -30,6 +30,7 @@ struct report_item {
 	enum report_item_kind kind;
 	char *name;
 	char *of; /* the request of a stage or a cause; else empty */
+	char *instance; /* for one VM's share of a request; else NULL */
 	struct report_figures figures;
 
 	/* Private */
@@ -40,6 +41,7 @@ struct report_item {
 struct report_summary {
 	struct ktrace_array items; /* in the order of report_item_compare() */
 	__u64 nr_requests;
+	size_t nr_vms;
 	__u64 duration;
 	bool has_scheduler;
 	bool has_exits;
@@ -50,11 +52,11 @@ struct report_summary {
 
 /* As analysis_config.request. */
 void report_summary_request(struct report_summary *summary, const struct analysis_request *request);
-/* Once the requests are chosen. */
-void report_summary_finish(struct report_summary *summary, struct analysis *totals);
+/* Once the VMs are settled. */
+void report_summary_finish(struct report_summary *summary, const struct report_vms *vms);
 void report_summary_clear(struct report_summary *summary);
 
-/* By kind and names. */
+/* By kind, names and VM. */
 int report_item_compare(const struct report_item *a, const struct report_item *b);
 
 #endif

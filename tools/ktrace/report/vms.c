@@ -264,6 +264,28 @@ bool report_vms_is_request(const struct report_vms *vms, const struct analysis_n
 	return analysis_is_request_in_vm(vms->totals, name, vm ? vm->rank : 0);
 }
 
+void report_vms_visit(const struct report_vms *vms,
+		      void (*take)(void *context, const char *instance,
+				   const struct analysis_name *name,
+				   struct analysis_latency *latency),
+		      void *context)
+{
+	size_t i, j;
+
+	for (i = 0; vms->vms.count && i < vms->writers.room; i++) {
+		const struct report_writer *writer = vms->writers.slots[i].value;
+		const struct vm *vm = writer ? find_vm(vms, writer->producer, writer->pid) : NULL;
+
+		for (j = 0; vm && j < writer->timings.room; j++) {
+			struct timing *timing = writer->timings.slots[j].value;
+
+			if (timing &&
+			    analysis_is_request_in_vm(vms->totals, timing->name, vm->rank))
+				take(context, vm->name, timing->name, &timing->latency);
+		}
+	}
+}
+
 static json_t *vm_json(struct vm *vm, const struct report_detail *detail)
 {
 	json_t *row = cli_need(json_object()), *times = cli_need(json_object());

@@ -31,6 +31,12 @@ void report_vms_settle(struct report_vms *vms);
 /* Then: whether what @producer, or without one that process, has of @name are requests. */
 bool report_vms_is_request(const struct report_vms *vms, const struct analysis_name *name,
 			   const struct ktrace_read_producer *producer, __u32 pid);
+/* Calls @take with the times of each VM's requests, in one or more pieces for each name. */
+void report_vms_visit(const struct report_vms *vms,
+		      void (*take)(void *context, const char *instance,
+				   const struct analysis_name *name,
+				   struct analysis_latency *latency),
+		      void *context);
 /* Adds the table, and names the VMs of the document's vCPUs. */
 void report_add_vms(json_t *document, struct report_vms *vms, const struct report_detail *detail);
 

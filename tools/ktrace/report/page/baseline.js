@@ -29,7 +29,8 @@ function effectBar(row, largest) {
 function changesTable(rows) {
 	const changed = all => all.filter(row => row.change !== 'same');
 	const largest = changed(rows).reduce((max, row) => Math.max(max, Math.abs(row.effect)), 0);
-	const name = row => row.name.replace(' -> ', ' → ') + (row.of ? `, of ${row.of}` : '');
+	const name = row => row.name.replace(' -> ', ' → ') + (row.of ? `, of ${row.of}` : '') +
+		(row.instance ? `, of vm "${row.instance}"` : '');
 	const effect = row => (row.effect < 0 ? '−' : '+') + duration(Math.abs(row.effect));
 
 	return table([
