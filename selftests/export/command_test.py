@@ -191,4 +191,18 @@ def test_what_never_ends_is_drawn_once_in_bounded_memory():
          [300_000] * 3)
 
 
+def test_disk_requests_are_chosen_by_their_values():
+    trace = Trace().disk_read(0, 100, 8).disk_read(200, 400, 16).disk_read(500, 800, 24)
+    trace.add(210, "flow_begin", "submit", 7).add(220, "flow_end", "done", 7).save()
+    for format in "perfetto", "chrome", "sqlite", "csv":
+        for sector, is_empty in (17, True), (16, False):
+            said = ktrace("export", "--format", format, "--force", "-o", format, "--where",
+                          f"sector == {sector} && bytes == 512", "in.ktrace").stderr
+            same(b"is empty" in said, is_empty)
+    for picture in read_perfetto("perfetto"), read_chrome("chrome"):
+        same([(began, ended, args["sector"]) for _, began, ended, name, args
+              in picture.requests + picture.slices if name == "read"], [(200, 400, 16)])
+        same(picture.marks, [])
+
+
 main(globals())

@@ -116,4 +116,20 @@ TEST(the_threads_of_a_log_are_one_vm)
 	EXPECT_EQ(2, number(vms, "instance=qemu-7.events"));
 }
 
+TEST(disk_requests_are_chosen_by_their_values)
+{
+	const json_t *vm;
+
+	for (int n = 1; n <= 3; n++)
+		script(1000 * n,
+		       "0 101 event qemu:virtqueue_pop vq=16 elem=160 in_num=2 out_num=1\n"
+		       "1 101 event qemu:virtio_blk_handle_read vdev=32 req=160 sector=%d nsectors=1\n"
+		       "%d 101 event qemu:virtio_blk_req_complete req=160",
+		       8 * n, 100 * n);
+	vm = find(frames("--where 'sector == 16 && bytes == 512'", script_file()), "0.vms.0");
+	EXPECT_EQ(1, number(vm, "requests"));
+	EXPECT_EQ(200 * US, number(vm, "p99"));
+	EXPECT_EQ(0, number(vm, "events"));
+}
+
 TEST_HARNESS_MAIN

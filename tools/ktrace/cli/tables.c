@@ -445,7 +445,8 @@ static void survey(struct cli_tables *tables, struct ktrace_map *ranks, struct k
 	}
 }
 
-static void put_requests(struct cli_tables *tables)
+/* Returns how many they are. */
+static __u64 put_requests(struct cli_tables *tables)
 {
 	struct ktrace_map ranks = { 0 }, medians = { 0 };
 	struct held_request held;
@@ -470,6 +471,7 @@ static void put_requests(struct cli_tables *tables)
 	}
 	ktrace_map_clear(&ranks, free);
 	ktrace_map_clear(&medians, free);
+	return id;
 }
 
 static bool wants(const struct cli_tables_config *config, enum cli_table_id id, const char *column)
@@ -526,17 +528,20 @@ void cli_tables_feed(struct cli_tables *tables, const struct ktrace_read_event *
 	analysis_feed(tables->analysis, event);
 }
 
-void cli_tables_finish(struct cli_tables *tables)
+bool cli_tables_finish(struct cli_tables *tables)
 {
+	bool has_requests = false;
+
 	analysis_finish(tables->analysis);
 	if (tables->held) {
-		put_requests(tables);
+		has_requests = put_requests(tables);
 		fclose(tables->held);
 	}
 	analysis_free(tables->analysis);
 	ktrace_instances_clear(&tables->instances);
 	free(tables->text.data);
 	free(tables);
+	return has_requests;
 }
 
 void cli_tables_read(const struct cli_tables_config *config, struct cli_reading *reading)

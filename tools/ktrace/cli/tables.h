@@ -63,8 +63,8 @@ struct cli_tables_config {
 /* All calls here end the program, with a message, if they fail. */
 struct cli_tables *cli_tables_open(const struct cli_tables_config *config);
 void cli_tables_feed(struct cli_tables *tables, const struct ktrace_read_event *event);
-/* Hands out the last rows, and frees @tables. */
-void cli_tables_finish(struct cli_tables *tables);
+/* Hands out the last rows, and frees @tables. Returns whether there were requests. */
+bool cli_tables_finish(struct cli_tables *tables);
 /* All three, for the rest of @reading. */
 void cli_tables_read(const struct cli_tables_config *config, struct cli_reading *reading);
 

@@ -254,6 +254,7 @@ static void write_track(void *context, const struct track *track, enum track_kin
 
 static const struct track_writer writer = {
 	.has_flows = true,
+	.has_requests = true,
 	.process = write_process,
 	.track = write_track,
 	.slice = write_slice,
@@ -299,6 +300,7 @@ const struct export_format export_chrome = {
 	.name = "chrome",
 	/* Viewers forgive a missing end, but not this. */
 	.shape = { .is_text = true, .failure_trailer = "\nktrace export failed here\n" },
+	.read_flags = KTRACE_READ_BACKGROUND,
 	.open = open_chrome,
 	.put = put_chrome,
 	.close = close_chrome,

@@ -88,7 +88,7 @@ static void convert(struct request *request, int count, char *const *paths)
 		format->put(state, event);
 	format->close(state);
 	export_output_commit(pump.job.output);
-	if (!pump.has_chosen)
+	if (!pump.has_chosen && !pump.job.has_requests)
 		warn_of_nothing(request, count, paths);
 	if (pump.lost)
 		cli_warn("%llu events were lost while the trace was recorded", pump.lost);

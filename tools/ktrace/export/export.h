@@ -15,6 +15,7 @@ struct export_job {
 	__u64 start; /* the first event's time, or 0 if there is none */
 	__u64 end; /* the latest event's; it goes back only with .keeps_times */
 	__u64 epoch_offset; /* how far the wall clock is ahead, or 0 if that is unknown */
+	bool has_requests; /* the format has written some; they may be chosen though no event is */
 };
 
 struct export_format {

@@ -298,6 +298,7 @@ static void write_wake(void *context, const struct track_wake *wake)
 static const struct track_writer writer = {
 	.has_flows = true,
 	.has_requests = true,
+	.has_stages = true,
 	.process = write_process,
 	.track = write_track,
 	.slice = write_slice,
@@ -342,6 +343,7 @@ const struct export_format export_perfetto = {
 	.name = "perfetto",
 	/* Any run of packets is a trace, so a failed one ends in a field of no wire type. */
 	.shape = { .failure_trailer = "\x0f ktrace export failed here" },
+	.read_flags = KTRACE_READ_BACKGROUND,
 	.open = open_perfetto,
 	.put = put_perfetto,
 	.close = close_perfetto,

@@ -4,6 +4,7 @@
 #include "export.h"
 
 struct writer {
+	struct export_job *job;
 	struct cli_tables *tables;
 	struct cli_database database;
 	struct export_file files[CLI_NR_TABLES];
@@ -34,6 +35,7 @@ static void *open_sqlite(struct export_job *job)
 	writer->database.config.reader = job->reader;
 	cli_tables_want_all(&writer->database.config);
 	cli_database_begin(&writer->database);
+	writer->job = job;
 	writer->tables = cli_tables_open(&writer->database.config);
 	return writer;
 }
@@ -42,7 +44,7 @@ static void close_sqlite(void *state)
 {
 	struct writer *writer = state;
 
-	cli_tables_finish(writer->tables);
+	writer->job->has_requests = cli_tables_finish(writer->tables);
 	cli_database_commit(&writer->database);
 	sqlite3_close(writer->database.db);
 	free(writer);
@@ -96,6 +98,7 @@ static void *open_csv(struct export_job *job)
 		}
 	}
 	cli_tables_want_all(&config);
+	writer->job = job;
 	writer->tables = cli_tables_open(&config);
 	return writer;
 }
@@ -104,7 +107,7 @@ static void close_csv(void *state)
 {
 	struct writer *writer = state;
 
-	cli_tables_finish(writer->tables);
+	writer->job->has_requests = cli_tables_finish(writer->tables);
 	for (int id = 0; id < CLI_NR_TABLES; id++)
 		export_file_close(&writer->files[id]);
 	free(writer);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 
+#include "cli/reading.h"
 #include "tracks_parts.h"
 #include "words.h"
 
@@ -42,14 +43,16 @@ static void put_mark(struct tracks *tracks, const struct ktrace_read_event *even
 
 static void put_flow_step(void *context, const struct analysis_link *link)
 {
-	put_mark(context, &link->event, link);
+	if (!link->is_background)
+		put_mark(context, &link->event, link);
 }
 
 struct tracks *tracks_new(struct export_job *job, const struct track_writer *writer, void *context)
 {
 	struct tracks *tracks = export_new(struct tracks);
-	const struct analysis_config config = {
+	struct analysis_config config = {
 		.keeps_values = true,
+		.only_times = !writer->has_stages,
 		.request_name = "", /* no span has it, so none costs the work of a request */
 		.context = tracks,
 		.span_begin = tracks_span_begin,
@@ -64,6 +67,7 @@ struct tracks *tracks_new(struct export_job *job, const struct track_writer *wri
 	tracks->job = job;
 	tracks->writer = writer;
 	tracks->context = context;
+	cli_choose_found_requests(&config, job->reader);
 	tracks->analysis = analysis_create(&config);
 	return tracks;
 }
@@ -163,7 +167,7 @@ void tracks_put(struct tracks *tracks, const struct ktrace_read_event *event)
 		tracks_sweep(tracks);
 	tracks->is_in_loss = kind == KTRACE_READ_LOST;
 	analysis_feed(tracks->analysis, event);
-	if (kind == KTRACE_READ_BEGIN || kind == KTRACE_READ_END)
+	if (kind == KTRACE_READ_BEGIN || kind == KTRACE_READ_END || analysis_is_background(event))
 		return;
 	if (tracks->writer->context_switch)
 		tracks_sched_put(tracks, event);

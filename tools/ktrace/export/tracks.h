@@ -81,11 +81,12 @@ struct track_wake {
 struct track_writer {
 	bool has_few_tracks; /* a span that finds no room on a side track is then a mark */
 	bool has_flows; /* the marks of a flow then come up to 1 µs late */
+	bool has_requests; /* disk requests are slices too */
 	/*
-	 * Flows and disk requests are slices too. Each is followed by its stages, of which the first
-	 * begins in the same ns, so the viewer must keep such slices in the order that they come in.
+	 * So are flows, and each request is followed by its stages. The first of those begins in the
+	 * same ns, so the viewer must keep such slices in the order that they come in.
 	 */
-	bool has_requests;
+	bool has_stages;
 	void (*process)(void *context, __u32 pid, const char *name);
 	void (*track)(void *context, const struct track *track, enum track_kind kind,
 		      const char *name);

@@ -69,10 +69,13 @@ void tracks_request(void *context, const struct analysis_request *request)
 {
 	const struct analysis_args *args = &request->args;
 	struct tracks *tracks = context;
+	bool has_stages = tracks->writer->has_stages;
 	const struct track *track;
 
-	if (request->name->kind != ANALYSIS_FLOW && request->name->kind != ANALYSIS_FOUND)
+	if (request->name->kind != ANALYSIS_FOUND &&
+	    (request->name->kind != ANALYSIS_FLOW || !has_stages))
 		return;
+	tracks->job->has_requests = true;
 	track = find_track(tracks, request);
 	tracks->nr_args = 0;
 	for (__u32 i = 0; i < args->count && i < KTRACE_READ_MAX_FIELDS; i++)
@@ -81,7 +84,7 @@ void tracks_request(void *context, const struct analysis_request *request)
 	tracks_add_number(tracks, "number", KTRACE_TYPE_UNSIGNED, request->number);
 	write_slice(tracks, track, tracks_slice_type(tracks, "request", request->name->type->name),
 		    request->began, request->duration);
-	for (__u32 i = 0; i < request->nr_stages; i++) {
+	for (__u32 i = 0; has_stages && i < request->nr_stages; i++) {
 		if (request->stages[i].time.duration)
 			write_stage(tracks, track, &request->stages[i]);
 	}

@@ -122,7 +122,7 @@ static void see_event(void *context, const struct ktrace_read_event *event,
 	else if (ktrace_instances_observe(&figures->instances, event))
 		cli_need(NULL);
 	pid = host_pid(figures, event);
-	if (!pid ||
+	if (!pid || event->flags & KTRACE_READ_OTHER_VM ||
 	    !(vm_of_pid(figures, pid) || (thread && thread->vcpu) || is_of_a_vm(figures, event)))
 		return;
 	process = get_process(figures, pid);
@@ -134,7 +134,7 @@ static void see_event(void *context, const struct ktrace_read_event *event,
 		process->is_vmm = true;
 	}
 	if (thread) {
-		process->vm->events++;
+		process->vm->events += !analysis_is_background(event);
 		return;
 	}
 	process->vm->lost += event->count;
@@ -168,7 +168,7 @@ static void see_period(void *context, struct analysis_thread *thread, __u64 unti
 	struct top_vm *vm = thread->vcpu ? vm_of_pid(context, thread->pid) : NULL;
 
 	(void)state;
-	if (vm && !thread->is_dead)
+	if (vm && !thread->is_dead && thread->vcpu->is_chosen)
 		vm->layers[layer] += until - thread->since;
 }
 
@@ -183,18 +183,22 @@ static void see_exit(void *context, const struct analysis_thread *thread, const 
 
 void top_figures_start(struct top_figures *figures, struct ktrace_reader *reader)
 {
-	figures->host.back_end = add_back_end;
-	figures->host.context = figures;
-	figures->reader = reader;
-	figures->instances.catalog = ktrace_reader_catalog(reader);
-	figures->analysis = analysis_create(&(struct analysis_config){
+	struct analysis_config config = {
+		.sees_background = true,
 		.context = figures,
 		.event = see_event,
 		.span = see_span,
 		.request = see_request,
 		.period = see_period,
 		.exit = see_exit,
-	});
+	};
+
+	figures->host.back_end = add_back_end;
+	figures->host.context = figures;
+	figures->reader = reader;
+	figures->instances.catalog = ktrace_reader_catalog(reader);
+	cli_choose_found_requests(&config, reader);
+	figures->analysis = analysis_create(&config);
 }
 
 /* A process is shown for the interval in which it ends, and then its pid may be another's. */

@@ -68,6 +68,8 @@ static void parse_options(struct top *top, int argc, char **argv)
 	/* Only /proc knows the name of a live VM that is not built on ktrace, so rows are chosen here. */
 	top->figures.instance = top->reading.options.instance;
 	top->reading.options.instance = NULL;
+	if (top->reading.options.where)
+		top->reading.options.flags |= KTRACE_READ_BACKGROUND;
 	if (optind + 1 == argc && cli_reading_take_device(argv[optind]))
 		optind++;
 	top->figures.is_live = optind == argc;
