@@ -139,6 +139,14 @@ def test_files_as_one_trace_count_once_wherever_they_lie():
     assert b"give a date" in push("--since", "-10s", "here/a", status=2)
 
 
+def test_the_user_says_what_a_request_is():
+    trace = Trace().add(0, "instant", "take", 0, {"n": 1})
+    path = trace.add(70, "instant", "give", 0, {"n": 1}, tid=12).save()
+    push("--host", "pairs", "--from", "take", "--to", "give", "--key", "n", path)
+    same(first.ask("SELECT kind, duration FROM ktrace.requests WHERE host = 'pairs'"),
+         [["pair", "70"]])
+
+
 def test_rows_have_the_wall_clocks_time():
     assert b"dated 1970" in push("--host", "undated", reads(2, 10, "undated"))
     Path("log").write_text("7@1800000000.000005:take 1\n")

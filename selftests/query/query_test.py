@@ -182,6 +182,18 @@ def test_exports_hold_the_same_rows():
     ktrace("export", "--format", "sqlite", "-o", "-", "in.ktrace", status=1)
 
 
+def test_exports_take_the_users_requests():
+    reads()
+    for kind, *options in (["span", "--request", "read"],
+                           ["pair", "--from", "submit", "--to", "served"]):
+        for format in "sqlite", "csv":
+            ktrace("export", "--format", format, "--force", "-o", format, *options, "in.ktrace")
+        same(sqlite3.connect("sqlite").execute("SELECT * FROM requests").fetchall(),
+             ask("SELECT * FROM requests", *options))
+        same([row["kind"] for row in csv.DictReader(Path("csv/requests.csv").open())], [kind] * 100)
+        ktrace("export", "--format", "ctf", "-o", "ctf", *options, "in.ktrace", status=2)
+
+
 def test_text_stays_text_and_numbers_exact():
     trace = extremes()
     for ts, name in enumerate(["=1+1", " @a", "-2", "\t=1", NASTY], 1):

@@ -493,8 +493,8 @@ struct cli_tables *cli_tables_open(const struct cli_tables_config *config)
 		.keeps_values = wants(config, CLI_SPANS, "args") ||
 				wants(config, CLI_REQUESTS, "args"),
 		.slowest = has_requests,
-		.request_name = config->request_name,
-		.pairing = config->pairing,
+		.request_name = config->requests.name,
+		.pairing = config->requests.pairing,
 		.context = tables,
 		.event = columns[CLI_EVENTS] ? on_event : NULL,
 		.span = columns[CLI_SPANS] ? on_span : NULL,

@@ -9,9 +9,9 @@
 
 #include <sqlite3.h>
 
-#include "analysis/pairs.h"
 #include "common/format/text.h"
 #include "reading.h"
+#include "requests.h"
 
 #define CLI_MAX_COLUMNS 12
 #define CLI_ALL_COLUMNS (~0U)
@@ -51,9 +51,7 @@ struct cli_tables_config {
 	struct ktrace_reader *reader; /* with KTRACE_READ_BACKGROUND, for exact causes */
 	/* A bit for each column that is wanted. A table with none gets no rows. */
 	unsigned int columns[CLI_NR_TABLES];
-	/* What a request is, as in struct analysis_config. Zeroed, the analysis chooses. */
-	const char *request_name;
-	struct analysis_pairing pairing;
+	struct cli_requests requests;
 	/* How far the wall clock is ahead, until an event says; or NULL. */
 	const __u64 *epoch_offset;
 	void (*row)(void *context, enum cli_table_id table, const struct cli_cell *cells);

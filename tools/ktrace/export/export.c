@@ -14,6 +14,7 @@ struct request {
 	const char *path;
 	bool force;
 	struct cli_reading reading;
+	struct cli_requests requests;
 };
 
 struct pump {
@@ -75,6 +76,7 @@ static void convert(struct request *request, int count, char *const *paths)
 	const struct ktrace_read_event *event;
 	void *state;
 
+	pump.job.requests = request->requests;
 	pump.keeps_times = format->keeps_times;
 	pump.job.output = export_output_open(request->path, &format->shape, format->companion,
 					     request->force);
@@ -108,6 +110,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
 		CLI_READING_OPTIONS,
+		CLI_REQUEST_OPTIONS,
 		{ "format", required_argument, NULL, 'F' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "force", no_argument, NULL, 'f' },
@@ -122,12 +125,16 @@ static void parse_options(int argc, char **argv, struct request *request)
 			request->path = optarg;
 		else if (option == 'f')
 			request->force = true;
-		else
+		else if (!cli_requests_option(&request->requests, option, optarg))
 			cli_reading_option(&request->reading, option, optarg);
 	}
 	if (!request->format)
 		cli_usage_error(
 			"--format is needed: perfetto, chrome, uftrace, ctf, simpletrace, folded, sqlite or csv");
+	cli_requests_check(&request->requests);
+	if ((request->requests.name || request->requests.pairing.from) &&
+	    request->format != &export_sqlite && request->format != &export_csv)
+		cli_usage_error("--request and --from are for the formats sqlite and csv");
 	if (!request->path || !*request->path)
 		cli_usage_error("-o is needed, with the name of the output");
 	if (optind == argc)
@@ -171,7 +178,7 @@ CLI_COMMAND(export) = {
 		"                       sqlite       a database with the tables of ktrace query\n"
 		"                       csv          a folder with the same tables\n"
 		"  -o, --output OUT     where to write; - is the standard output\n"
-		"      --force          replace an older OUT\n" CLI_READING_HELP,
+		"      --force          replace an older OUT\n" CLI_REQUEST_HELP CLI_READING_HELP,
 	.examples =
 		"  ktrace export --format perfetto -o vm.pftrace vm.ktrace\n"
 		"  ktrace export --format chrome --since +2s --until +2.5s -o slow.json vm.ktrace\n"

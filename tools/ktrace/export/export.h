@@ -6,12 +6,14 @@
 #ifndef KTRACE_EXPORT_H
 #define KTRACE_EXPORT_H
 
+#include "cli/requests.h"
 #include "output.h"
 #include "read/source.h"
 
 struct export_job {
 	struct ktrace_reader *reader;
 	struct export_output *output;
+	struct cli_requests requests; /* for the tables */
 	__u64 start; /* the first event's time, or 0 if there is none */
 	__u64 end; /* the latest event's; it goes back only with .keeps_times */
 	__u64 epoch_offset; /* how far the wall clock is ahead, or 0 if that is unknown */

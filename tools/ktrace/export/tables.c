@@ -33,6 +33,7 @@ static void *open_sqlite(struct export_job *job)
 	cli_database_open(&writer->database, path);
 	free(path);
 	writer->database.config.reader = job->reader;
+	writer->database.config.requests = job->requests;
 	cli_tables_want_all(&writer->database.config);
 	cli_database_begin(&writer->database);
 	writer->job = job;
@@ -82,6 +83,7 @@ static void *open_csv(struct export_job *job)
 {
 	struct writer *writer = export_new(struct writer);
 	struct cli_tables_config config = { .reader = job->reader,
+					    .requests = job->requests,
 					    .row = write_row,
 					    .context = writer };
 

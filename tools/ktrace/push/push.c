@@ -14,6 +14,7 @@
 struct request {
 	struct push_server server;
 	struct cli_reading reading;
+	struct cli_requests requests;
 	const char *host;
 	__u64 options_hash; /* the options that choose events change the rows, and so the trace */
 	bool creates;
@@ -83,6 +84,7 @@ static int push_files(struct request *request, int count, char *const *paths)
 	struct cli_reading reading = request->reading;
 	struct push_origin origin = { .path = paths[0],
 				      .host = request->host,
+				      .requests = request->requests,
 				      .trace = request->options_hash };
 	int status = 0;
 
@@ -134,7 +136,8 @@ static const char *parse_url(const char *text)
 /* A file counts by its bytes, wherever it lies. */
 static void take_reading_option(struct request *request, int option, const char *argument)
 {
-	cli_reading_option(&request->reading, option, argument);
+	if (!cli_requests_option(&request->requests, option, argument))
+		cli_reading_option(&request->reading, option, argument);
 	if ((option == CLI_OPTION_SINCE || option == CLI_OPTION_UNTIL) && *argument == '-')
 		cli_usage_error("'%s' is another time at each push: give a date", argument);
 	request->options_hash += option;
@@ -191,6 +194,7 @@ static int run_push(int argc, char **argv)
 {
 	static const struct option options[] = {
 		CLI_READING_OPTIONS,
+		CLI_REQUEST_OPTIONS,
 		{ "clickhouse", required_argument, NULL, 'U' },
 		{ "user", required_argument, NULL, 'u' },
 		{ "password-file", required_argument, NULL, 'P' },
@@ -215,6 +219,7 @@ static int run_push(int argc, char **argv)
 	request.server.password = getenv(PASSWORD_VARIABLE) ?: "";
 	while ((option = cli_getopt(argc, argv, CLI_READING_SHORTS, options)) != -1)
 		take_option(&request, option, optarg);
+	cli_requests_check(&request.requests);
 	if (!request.server.url)
 		cli_usage_error("--clickhouse is needed, with the server's URL");
 	if (optind == argc && !request.creates)
@@ -250,7 +255,8 @@ CLI_COMMAND(push) = {
 		"      --password-file FILE\n"
 		"                       instead of " PASSWORD_VARIABLE "\n"
 		"      --ca-file FILE   the certificates to trust, instead of the system's\n"
-		"      --retries N      how often to try a request again (8)\n" CLI_READING_HELP,
+		"      --retries N      how often to try a request again (8)\n" CLI_REQUEST_HELP
+			CLI_READING_HELP,
 	.examples = "  ktrace push --clickhouse http://localhost:8123 --create vm.ktrace\n",
 	.run = run_push,
 };

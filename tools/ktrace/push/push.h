@@ -29,6 +29,7 @@ struct push_server {
 struct push_origin {
 	const char *path; /* for messages */
 	const char *host;
+	struct cli_requests requests;
 	__u64 trace; /* the hash */
 	__u64 epoch_offset; /* how far the wall clock is ahead at first */
 	bool has_epoch;

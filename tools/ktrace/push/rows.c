@@ -218,6 +218,7 @@ void push_trace(struct push_server *server, struct cli_reading *reading,
 {
 	struct sender sender = { .server = server, .host = origin->host, .trace = origin->trace };
 	struct cli_tables_config config = { .reader = reading->reader,
+					    .requests = origin->requests,
 					    .epoch_offset = origin->has_epoch ?
 								    &origin->epoch_offset :
 								    NULL,

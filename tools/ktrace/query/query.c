@@ -146,22 +146,11 @@ static int answer(struct question *question, const char *sql, int count, char *c
 static void take_option(struct question *question, int option, const char *argument)
 {
 	static const char *const formats[] = { "text", "csv", "json", NULL };
-	struct analysis_pairing *pairing = &question->tables.pairing;
 
 	if (option == 'F')
 		question->format = cli_parse_choice("--format", argument, formats);
-	else if (option == 'R')
-		question->tables.request_name = argument;
-	else if (option == 'B')
-		pairing->from = argument;
-	else if (option == 'E')
-		pairing->to = argument;
-	else if (option != 'K')
+	else if (!cli_requests_option(&question->tables.requests, option, argument))
 		cli_reading_option(&question->reading, option, argument);
-	else if (pairing->nr_keys < ANALYSIS_MAX_KEYS)
-		pairing->keys[pairing->nr_keys++] = argument;
-	else
-		cli_usage_error("--key is given more than %d times", ANALYSIS_MAX_KEYS);
 }
 
 static int run_query(int argc, char **argv)
@@ -169,21 +158,15 @@ static int run_query(int argc, char **argv)
 	static const struct option options[] = {
 		CLI_READING_OPTIONS,
 		{ "format", required_argument, NULL, 'F' },
-		{ "request", required_argument, NULL, 'R' },
-		{ "from", required_argument, NULL, 'B' },
-		{ "to", required_argument, NULL, 'E' },
-		{ "key", required_argument, NULL, 'K' },
+		CLI_REQUEST_OPTIONS,
 		{ 0 },
 	};
 	struct question question = { .format = QUERY_TEXT };
-	const struct analysis_pairing *pairing = &question.tables.pairing;
 	int option, status = 0;
 
 	while ((option = cli_getopt(argc, argv, CLI_READING_SHORTS, options)) != -1)
 		take_option(&question, option, optarg);
-	if (pairing->from ? !pairing->to || question.tables.request_name :
-			    pairing->to || pairing->nr_keys)
-		cli_usage_error("give either --request, or --from and --to with any --key");
+	cli_requests_check(&question.tables.requests);
 	if (optind == argc || (optind + 1 == argc && !access(argv[optind], F_OK)))
 		list_tables();
 	else
@@ -199,9 +182,8 @@ CLI_COMMAND(query) = {
 	.help = "Run one SELECT, in SQLite's dialect, on traces. With no SQL, list the tables.\n"
 		"percentile(x, p) goes by nearest rank, with p from 0 to 100.\n"
 		"\n"
-		"      --format FORMAT  text, csv, or json with one object a row\n"
-		"      --request NAME, or --from EVENT --to EVENT [--key FIELD,...]\n"
-		"                       what a request is, as for ktrace report\n" CLI_READING_HELP,
+		"      --format FORMAT  text, csv, or json with one object a row\n" CLI_REQUEST_HELP
+			CLI_READING_HELP,
 	.examples = EXAMPLES,
 	.run = run_query,
 };

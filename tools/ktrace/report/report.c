@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "cli/requests.h"
 #include "passes.h"
 
 #define DEFAULT_PAGE "ktrace-report.html"
@@ -21,6 +22,7 @@ static const struct {
 
 struct command {
 	struct report_job job;
+	struct cli_requests requests;
 	enum format format;
 	const char *output;
 	bool force;
@@ -35,13 +37,6 @@ static bool names_page(const char *path)
 	return dot && (!strcmp(dot, ".html") || !strcmp(dot, ".htm"));
 }
 
-static void add_key(struct analysis_pairing *pairing, const char *key)
-{
-	if (pairing->nr_keys == ANALYSIS_MAX_KEYS)
-		cli_usage_error("--key is given more than %d times", ANALYSIS_MAX_KEYS);
-	pairing->keys[pairing->nr_keys++] = key;
-}
-
 static void take_option(struct command *command, int option, char **argv)
 {
 	static const char *const formats[] = { "text", "json", "html", NULL };
@@ -51,18 +46,6 @@ static void take_option(struct command *command, int option, char **argv)
 	case 'n':
 		question->slowest = cli_parse_number("--slowest", optarg, 0, MAX_SLOWEST);
 		command->job.has_slowest = true;
-		break;
-	case 'r':
-		question->request_name = optarg;
-		break;
-	case 'F':
-		question->pairing.from = optarg;
-		break;
-	case 'T':
-		question->pairing.to = optarg;
-		break;
-	case 'K':
-		add_key(&question->pairing, optarg);
 		break;
 	case 'b':
 		if (command->job.by || !*optarg)
@@ -95,24 +78,21 @@ static void take_option(struct command *command, int option, char **argv)
 		command->force = true;
 		break;
 	default:
-		cli_reading_option(&command->job.reading, option, optarg);
+		if (!cli_requests_option(&command->requests, option, optarg))
+			cli_reading_option(&command->job.reading, option, optarg);
 	}
 }
 
 static void settle_question(struct command *command)
 {
 	struct analysis_config *question = &command->job.question;
-	const struct analysis_pairing *pairing = &question->pairing;
 
-	if (!pairing->from != !pairing->to)
-		cli_usage_error("--from and --to go together");
-	if (pairing->nr_keys && !pairing->from)
-		cli_usage_error("--key needs --from and --to");
-	if (pairing->from && question->request_name)
-		cli_usage_error("--request and --from both say what a request is; give one");
+	cli_requests_check(&command->requests);
+	question->request_name = command->requests.name;
+	question->pairing = command->requests.pairing;
 	if (!command->job.has_slowest)
 		question->slowest = defaults[command->format].slowest ?:
-					    (pairing->from || question->request_name);
+					    (question->pairing.from || question->request_name);
 }
 
 static void check_baseline(const struct command *command)
@@ -129,10 +109,7 @@ static void parse(struct command *command, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "slowest", required_argument, NULL, 'n' },
-		{ "request", required_argument, NULL, 'r' },
-		{ "from", required_argument, NULL, 'F' },
-		{ "to", required_argument, NULL, 'T' },
-		{ "key", required_argument, NULL, 'K' },
+		CLI_REQUEST_OPTIONS,
 		{ "by", required_argument, NULL, 'b' },
 		{ "baseline", required_argument, NULL, 'B' },
 		{ "top", required_argument, NULL, 't' },
