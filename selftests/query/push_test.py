@@ -139,6 +139,26 @@ def test_files_as_one_trace_count_once_wherever_they_lie():
     assert b"give a date" in push("--since", "-10s", "here/a", status=2)
 
 
+def test_the_order_of_files_and_filters_does_not_count():
+    files = [Trace().add(0, "instant", "a").save("a"),
+             Trace().add(0, "instant", "b", tid=21).save("b")]
+    options = [["-p", "10"], ["-p", "20"], ["-e", "a"], ["-e", "b"], ["--until", "100"]]
+    for database, step in ("forwards", 1), ("backwards", -1):
+        arguments = ["--as-one", *sum(options[::step], []), *files[::step]]
+        push("--host", "order", *arguments)
+        push("--database", database, "--create", *arguments)
+    same(counts("order")[0], 2)
+    same(*(first.ask(f"SELECT trace, seq, name FROM {database}.events ORDER BY seq")
+           for database in ["forwards", "backwards"]))
+    push("--host", "signs", "-e", "a", "-e", "-*", "a")
+    push("--host", "signs", "-e", "-*", "-e", "a", "a")
+    push("--host", "signs", "-e", "-*,a", "a")
+    same(counts("signs")[0], 1)
+    for since, until in ("4.1", "5.5"), ("4.5", "5.1"):
+        push("--host", "times", "--since", since, "--until", until, "a")
+    same(counts("times")[0], 2)
+
+
 def test_the_user_says_what_a_request_is():
     trace = Trace().add(0, "instant", "take", 0, {"n": 1})
     path = trace.add(70, "instant", "give", 0, {"n": 1}, tid=12).save()

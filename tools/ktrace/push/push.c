@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* ktrace push: sends traces' tables to ClickHouse. */
 #include <errno.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "analysis/base.h"
+#include "identity.h"
 #include "push.h"
 
 #define PASSWORD_VARIABLE "KTRACE_CLICKHOUSE_PASSWORD"
@@ -16,44 +15,11 @@ struct request {
 	struct cli_reading reading;
 	struct cli_requests requests;
 	const char *host;
-	__u64 options_hash; /* the options that choose events change the rows, and so the trace */
+	struct push_identity identity;
 	bool creates;
 	bool as_one;
 	char password[1024];
 };
-
-/* Servers keep these hashes, so the function must never change. */
-static __u64 hash_bytes(__u64 hash, const char *data, size_t size)
-{
-	for (size_t at = 0; at < size; at += sizeof(hash)) {
-		__u64 word = 0;
-
-		memcpy(&word, data + at, ktrace_min(size - at, sizeof(word)));
-		hash = analysis_mix(hash ^ word) + 1;
-	}
-	return analysis_mix(hash ^ size);
-}
-
-static int hash_file(const char *path, __u64 *hash)
-{
-	char block[65536];
-	struct stat status;
-	size_t size;
-	FILE *file;
-	int error;
-
-	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		return cli_error("%s: only a regular file can be pushed; 'ktrace merge' makes one",
-				 path);
-	file = fopen(path, "re");
-	if (!file)
-		return cli_error("%s: %s", path, strerror(errno));
-	while ((size = fread(block, 1, sizeof(block), file)))
-		*hash = hash_bytes(*hash, block, size);
-	error = ferror(file) ? cli_error("%s: %s", path, strerror(errno)) : 0;
-	fclose(file);
-	return error;
-}
 
 static void ignore_warning(void *context, const char *message)
 {
@@ -79,17 +45,14 @@ static int find_epoch_offset(const struct request *request, int count, char *con
 }
 
 /* The @count files are one trace. */
-static int push_files(struct request *request, int count, char *const *paths)
+static int push_files(struct request *request, int count, char **paths)
 {
 	struct cli_reading reading = request->reading;
 	struct push_origin origin = { .path = paths[0],
 				      .host = request->host,
-				      .requests = request->requests,
-				      .trace = request->options_hash };
-	int status = 0;
+				      .requests = request->requests };
+	int status = push_identity_files(&request->identity, count, paths, &origin.trace);
 
-	for (int i = 0; !status && i < count; i++)
-		status = hash_file(paths[i], &origin.trace);
 	if (!status)
 		status = find_epoch_offset(request, count, paths, &origin);
 	if (!status)
@@ -133,20 +96,13 @@ static const char *parse_url(const char *text)
 	return text;
 }
 
-/* A file counts by its bytes, wherever it lies. */
 static void take_reading_option(struct request *request, int option, const char *argument)
 {
 	if (!cli_requests_option(&request->requests, option, argument))
 		cli_reading_option(&request->reading, option, argument);
 	if ((option == CLI_OPTION_SINCE || option == CLI_OPTION_UNTIL) && *argument == '-')
 		cli_usage_error("'%s' is another time at each push: give a date", argument);
-	request->options_hash += option;
-	if (option != CLI_INPUT_EVENTS && option != CLI_INPUT_GUEST_TRACE &&
-	    option != CLI_INPUT_GUEST_ELF)
-		request->options_hash = hash_bytes(request->options_hash, argument,
-						   strlen(argument));
-	else if (hash_file(argument, &request->options_hash))
-		exit(EXIT_FAILURE);
+	push_identity_option(&request->identity, option, argument);
 }
 
 static void take_option(struct request *request, int option, const char *argument)
@@ -228,12 +184,15 @@ static int run_push(int argc, char **argv)
 	if (request.reading.inputs.nr_guests && optind + step != argc)
 		cli_usage_error(
 			"--guest-trace belongs to one trace: name one FILE, or add --as-one");
+	if (push_identity_guests(&request.identity, &request.reading.inputs))
+		exit(EXIT_FAILURE);
 	push_connect(&request.server);
 	if (request.creates)
 		push_create_tables(&request.server);
 	for (int i = optind; i < argc; i += step)
 		status |= push_files(&request, step, argv + i);
 	push_disconnect(&request.server);
+	push_identity_clear(&request.identity);
 	cli_reading_close(&request.reading);
 	return status;
 }
