@@ -233,6 +233,29 @@ def the_text_of_trace_cmd_report():
     same(pick(dump("text"), "ts", "tid", "name", "args"), expected)
 
 
+def kvm_text(*events):
+    return b"".join(b"vcpu-11 [001] 50.%06d: %s\n" % (10 * number, event)
+                    for number, event in enumerate(events))
+
+
+@case
+def trace_cmds_text_has_the_kernels_names_for_exits():
+    def exits(*reasons):
+        return kvm_text(*(event for reason in reasons for event in (
+            b"kvm_entry: vcpu 0 rip 0x1", b"kvm_exit: reason %s rip 0x1 info 0 0" % reason)))
+
+    theirs = exits(b"EXIT_HLT", b"EXIT_IOIO", b"EXIT_NPF", b"PENDING_INTERRUPT", b"HLT")
+    kernels = exits(b"hlt", b"io", b"npf", b"INTERRUPT_WINDOW", b"HLT")
+    same(ktrace("report", save("text", theirs)), ktrace("report", save("text", kernels)))
+
+
+@case
+def ftrace_text_names_the_msr():
+    text = kvm_text(b"kvm_msr: msr_write 6e0 = 0x6f", b"kvm_msr: msr_read 10 = 0x0 (#GP)")
+    same(pick(dump(save("text", text)), "args"),
+         [{"write": 1, "ecx": 0x6e0, "data": 0x6f}, {"write": 0, "ecx": 0x10, "data": 0}])
+
+
 @case
 def printk_lines_and_function_names():
     events = dump(save("a", trace_dat([PRINTK])))

@@ -11,6 +11,7 @@ struct ktrace_fields {
 	struct ktrace_read_field fields[KTRACE_MAX_FIELDS];
 	struct ktrace_read_value values[KTRACE_MAX_FIELDS];
 	char names[KTRACE_MAX_FIELDS][KTRACE_MAX_NAME + 1];
+	char word[32]; /* room for a value that does not stand in the text */
 };
 
 /* Returns the new field's value, zeroed, or NULL if there are too many. */

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <ctype.h>
+
 #include "common/abi/glob.h"
 #include "ftrace_fields.h"
 
@@ -58,6 +60,7 @@ static const struct {
 	{ "kvm_fast_mmio", "fast mmio at gpa 0x{gpa:x}" },
 	{ "kvm_pio",
 	  "pio_{rw=read|write} at 0x{port:x} size {size:d} count {count:d} val 0x{val:x}" },
+	{ "kvm_msr", "msr_{write=read|write} {ecx:x} = 0x{data:x}" },
 	{ "kvm_fpu", "{load=unload|load}" },
 	{ "kvm_vcpu_wakeup", "{waited=poll|wait} time {ns:d} ns, polling {valid=invalid|valid}" },
 	{ "kvm_inj_virq", "{soft=IRQ|Soft/INTn} 0x{vector:x}" },
@@ -71,6 +74,17 @@ static const struct {
 	{ "block_*", "{dev:D} {rwbs:w} {sector:d} + {nr_sector:d} [{comm:s}]" },
 	{ "ktrace_*", "producer={producer:d} id={id:d} {category:w}:{slice_name:s} {text:s}\n" },
 	{ "ktrace_*", "producer={producer:d} id={id:d} {category:w}:{slice_name:s}\n" },
+};
+
+/* trace-cmd's names for exits, where the kernel's differ by more than AMD's prefix and capitals. */
+static const struct {
+	const char *printed;
+	const char *name;
+} exits[] = {
+	{ "EXIT_IOIO", "io" },
+	{ "EXIT_INTR", "interrupt" },
+	{ "EXIT_VMMCALL", "hypercall" },
+	{ "PENDING_INTERRUPT", "INTERRUPT_WINDOW" },
 };
 
 const char *ktrace_ftrace_system(const char *name)
@@ -214,6 +228,30 @@ static bool match(struct matcher *matcher, const char *pattern, struct ktrace_sl
 	return !*pattern || text.at == text.end;
 }
 
+/* An exit's reason is the field before its last, the guest's address. */
+static void rename_exit(struct ktrace_fields *fields)
+{
+	struct ktrace_read_value *reason = &fields->values[fields->count - 2];
+	char *name = fields->word;
+	size_t i;
+
+	if (fields->fields[fields->count - 2].type != KTRACE_TYPE_STRING)
+		return;
+	ktrace_slice_copy(name, sizeof(fields->word),
+			  (struct ktrace_slice){ reason->data, reason->data + reason->length });
+	for (i = 0; i < KTRACE_ARRAY_SIZE(exits); i++) {
+		if (!strcmp(name, exits[i].printed)) {
+			*reason = ktrace_slice_value(ktrace_slice_of(exits[i].name));
+			return;
+		}
+	}
+	if (strncmp(name, "EXIT_", strlen("EXIT_")))
+		return;
+	for (i = 0; name[i]; i++)
+		name[i] = (char)tolower((__u8)name[i]);
+	*reason = ktrace_slice_value(ktrace_slice_of(name + strlen("EXIT_")));
+}
+
 void ktrace_ftrace_fields(struct ktrace_fields *fields, const char *name, struct ktrace_slice text)
 {
 	size_t i;
@@ -223,8 +261,11 @@ void ktrace_ftrace_fields(struct ktrace_fields *fields, const char *name, struct
 		struct matcher matcher = { fields, 8192 };
 
 		fields->count = 0;
-		if (ktrace_glob_match(names, name) && match(&matcher, patterns[i].pattern, text))
-			return;
+		if (!ktrace_glob_match(names, name) || !match(&matcher, patterns[i].pattern, text))
+			continue;
+		if (!strcmp(name, "kvm_exit"))
+			rename_exit(fields);
+		return;
 	}
 	fields->count = 0;
 	ktrace_fields_guess(fields, text);
