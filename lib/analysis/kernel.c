@@ -45,6 +45,9 @@ static struct layout *new_layout(const struct ktrace_read_type *type)
 		for (j = 0; j < ANALYSIS_ROLE_FIELDS && known[i].fields[j]; j++)
 			layout->fields[j] = analysis_find_field(type, known[i].fields[j]);
 	}
+	/* Text of an unknown layout gives an access without its address. */
+	if (layout->role >= ANALYSIS_PIO && layout->role <= ANALYSIS_MSR && layout->fields[0] < 0)
+		layout->role = ANALYSIS_OTHER;
 	return layout;
 }
 

@@ -257,6 +257,17 @@ def ftrace_text_names_the_msr():
 
 
 @case
+def an_access_without_its_address_gets_no_row():
+    def report(access):
+        return ktrace("report", "--top", 0, save("text", kvm_text(
+            b"kvm_exit: reason msr rip 0x1", access, b"kvm_entry: vcpu 0")))
+
+    assert "msr 0x6e0 write" in report(b"kvm_msr: msr_write 6e0 = 0x1")
+    for name in (b"kvm_msr", b"kvm_pio", b"kvm_mmio", b"kvm_fast_mmio"):
+        assert " 0x0 " not in report(name + b": in another layout")
+
+
+@case
 def printk_lines_and_function_names():
     events = dump(save("a", trace_dat([PRINTK])))
     same(events[0]["text"], "x -2 fffffffff   eth0 kick 100%")
