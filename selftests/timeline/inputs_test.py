@@ -227,6 +227,14 @@ def ftrace_text_has_the_fields_of_a_recording():
 
 
 @case
+def a_loss_at_the_end_of_ftrace_text_counts():
+    marker = b"CPU:0 [LOST 5000 EVENTS]\n"
+    same(pick(dump(save("text", FTRACE + marker)), "ts", "kind", "cpu", "count")[-2:],
+         [(50000052000, "end", 1, None), (50000052000, "lost", 0, 5000)])
+    same(pick(dump(save("text", b"# tracer: nop\n" + marker)), "count"), [5000])
+
+
+@case
 def the_text_of_trace_cmd_report():
     expected = pick(dump(save("a", trace_dat([MARKERS[:4]]))), "ts", "tid", "name", "args")
     save("text", run("trace-cmd", "report", "-t", "-i", "a").stdout)

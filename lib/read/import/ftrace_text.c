@@ -45,6 +45,7 @@ struct text {
 	struct ktrace_read_event event;
 	struct line line;
 	bool is_held; /* the loss before .line has been reported, but not yet its event */
+	__u64 ts; /* of the last line that was an event */
 	__u64 lost;
 	__s32 lost_cpu;
 };
@@ -209,8 +210,11 @@ static bool read_line(struct text *self)
 	struct ktrace_slice text;
 
 	while (ktrace_stream_line(&self->stream, &text)) {
-		if (parse_line(text, &self->line))
+		if (parse_line(text, &self->line)) {
+			self->source.clock = self->source.clock ?: self->line.clock;
+			self->ts = self->line.ts;
 			return true;
+		}
 		ktrace_slice_trim(&text);
 		if (!note_loss(self, text) && !is_heading(text))
 			ktrace_stream_skip_line(&self->stream);
@@ -297,7 +301,7 @@ static int make_event(struct text *self)
 	struct ktrace_read_event *event = &self->event;
 
 	*event = (struct ktrace_read_event){
-		.ts = self->line.ts,
+		.ts = self->ts,
 		.values = self->fields.values,
 		.comm = "",
 		.cpu = self->lost ? self->lost_cpu : (__s32)self->line.cpu,
@@ -305,9 +309,8 @@ static int make_event(struct text *self)
 		.count = self->lost,
 	};
 	self->source.copy_key = 0;
-	self->is_held = self->lost;
-	self->lost = 0;
-	if (self->is_held) {
+	if (self->lost) {
+		self->lost = 0;
 		event->type = ktrace_catalog_lost(self->catalog, KTRACE_READ_KERNEL);
 		return event->type ? 0 : -ENOMEM;
 	}
@@ -321,15 +324,16 @@ static int make_event(struct text *self)
 static int text_next(struct ktrace_source *source, struct ktrace_read_event **event)
 {
 	struct text *self = (struct text *)source;
+	bool has_line = self->is_held || read_line(self);
 
-	if (!self->is_held && !read_line(self)) {
+	if (!has_line && !self->lost) {
 		if (self->stream.error)
 			return ktrace_reader_fail(self->reader, self->stream.error, "%s: %s",
 						  self->name, strerror(-self->stream.error));
 		ktrace_stream_sum_up(&self->stream, self->reader, self->name);
 		return 0;
 	}
-	source->clock = source->clock ?: self->line.clock;
+	self->is_held = has_line && self->lost;
 	source->done = self->stream.offset;
 	*event = &self->event;
 	return make_event(self) ? ktrace_reader_fail(self->reader, -ENOMEM, "out of memory") : 1;
