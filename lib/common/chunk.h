@@ -165,7 +165,9 @@ struct ktrace_item_note {
 struct ktrace_item_recording {
 	__u8 boot_id[16];
 	struct ktrace_clock_sample began; /* the same in all parts, and in no other recording */
-	__u64 part; /* from 1 */
+	__u64 part; /* from 1; 0 in a merged file, which is no part */
+	__u64 first_merged; /* in a merged file, the parts that it was made from; else 0 */
+	__u64 last_merged;
 };
 
 /* A kind of the kernel's records. The tail is their category, a NUL, and tracefs's format file. */

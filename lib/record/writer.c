@@ -169,9 +169,9 @@ static int queue_recording(struct ktrace_writer *writer)
 {
 	const struct ktrace_item item = { KTRACE_ITEM_RECORDING, sizeof(writer->recording), 0 };
 
-	if (!writer->config.is_live)
+	if (!writer->config.is_live && !writer->recording.began.monotonic)
 		return 0;
-	if (!writer->recording.part++) {
+	if (writer->config.is_live && !writer->recording.part++) {
 		writer->recording.part += writer->config.parts_before;
 		ktrace_host_boot_id(writer->recording.boot_id);
 		ktrace_host_sample(&writer->recording.began);
@@ -330,6 +330,7 @@ int ktrace_writer_new(struct ktrace_writer **result, const struct ktrace_writer_
 		return -ENOMEM;
 	writer->sink.put = put;
 	writer->config = *config;
+	writer->recording = config->recording;
 	writer->output.fd = config->fd;
 	if (!config->is_in_memory)
 		ktrace_output_init(&writer->output, config->fd);

@@ -24,6 +24,7 @@ struct ktrace_writer_config {
 	bool (*gives_up)(void *context, __u64 stalled);
 	void *context;
 	bool is_live; /* the events happen now, on this machine; a recorder sets this */
+	struct ktrace_item_recording recording; /* or else the one that they are from, if known */
 	bool is_in_memory; /* .fd never blocks, so it is not worth an io_uring */
 };
 

@@ -4,6 +4,7 @@
 """Other tools' traces, read directly and through ktrace merge."""
 
 import json
+import os
 import random
 import re
 import subprocess
@@ -435,6 +436,42 @@ def merge_keeps_all_of_any_mix():
               save("1", LOG), save("2", simpletrace(SIMPLE)), save("3", trace_dat(KERNEL))]
     ktrace("merge", "-z", "-o", "out", *inputs, says=r"\d+ events, 12 lost")
     same(dump("out"), dump(*inputs, says=r"\A(.*ends before.*\n)*\Z"))
+
+
+def breaks(*words, **expected):
+    """How many breaks the report finds, by their reason."""
+    counts = json.loads(ktrace("report", "--format=json", *words, **expected))["breaks"]
+    return {reason: count for reason, count in counts.items() if count}
+
+
+@case
+def merged_files_of_separate_recordings_stay_separate():
+    for name in "ab":
+        record_ticks()
+        ktrace("merge", "-q", "-o", "once", "--force", "ring")
+        ktrace("merge", "-q", "-o", name, "once")
+        Path("ring").unlink()
+    same(breaks("b", "a", says="a and b are separate recordings"), {"run": 1})
+
+
+@case
+def merged_parts_join_unless_one_is_missing():
+    ktrace("record", "-q", "-o", "p", "--rotate", "128K", "--buffer", "16M", "--", "taskset", "-c",
+           min(os.sched_getaffinity(0)), BUILD / "selftests/read/progs/emit", "tick=120000")
+    for part in "123":
+        ktrace("merge", "-q", "-o", part, f"p.00{part}")
+    same(breaks("1", "2", "3"), {})
+    same(breaks("1", "3", says="1 part is missing between 1 and 3"), {"part": 1})
+
+
+@case
+def a_merged_file_remembers_damage():
+    record_ticks()
+    for cut in (Path("ring").read_bytes()[:-1], LOG[:-1]):
+        ktrace("merge", "-q", "--force", "-o", "once", save("cut", cut), says="cut short")
+        ktrace("merge", "-q", "--force", "-o", "again", "once", says="once: .*cut short")
+        report = ktrace("report", "--format=json", "again", says="again: .*cut short")
+        assert json.loads(report)["damaged"]
 
 
 @case

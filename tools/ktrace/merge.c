@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "read/file/encoder.h"
+#include "read/file/file_set.h"
 #include "read/timeline.h"
 #include "record/writer.h"
 
@@ -71,6 +72,7 @@ static int start_file(struct merge *merge)
 	int error;
 
 	merge->config.fd = merge->file.fd;
+	merge->config.recording = ktrace_file_set_merged(reader);
 	error = ktrace_writer_new(&merge->writer, &merge->config);
 	if (error)
 		return error;
@@ -88,6 +90,10 @@ static int copy_events(struct merge *merge, const struct ktrace_read_event *even
 		error = ktrace_encoder_append(merge->encoder, event);
 	if (merge->reading.status)
 		return merge->reading.status;
+	if (!error && ktrace_reader_is_damaged(merge->reading.reader))
+		error = ktrace_encoder_note(
+			merge->encoder, KTRACE_READ_NOTE_DAMAGED, 0,
+			"it was merged from an input that was cut short or damaged, so events may be missing");
 	error = error ?: ktrace_encoder_flush(merge->encoder) ?: ktrace_writer_end(merge->writer);
 	if (error ? cli_output_fail(&merge->file, error) : cli_output_finish(&merge->file))
 		return EXIT_FAILURE;

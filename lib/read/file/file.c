@@ -156,13 +156,15 @@ static bool takes_too_much(const struct ktrace_catalog *catalog)
 	return catalog->charged > ((__u64)MEMORY_MIB << 20) + MEMORY_PER_BYTE * catalog->file_bytes;
 }
 
-static void warn_of_missing_programs(struct ktrace_reader *reader, const char *name, size_t from)
+static void warn_of_notes(struct ktrace_reader *reader, const char *name, size_t from)
 {
 	const struct ktrace_read_note *note;
 
 	while ((note = ktrace_reader_note(reader, from++))) {
 		if (note->kind == KTRACE_READ_NOTE_MISSING)
 			ktrace_reader_warn(reader, "%s: %s", name, note->text);
+		else if (note->kind == KTRACE_READ_NOTE_DAMAGED)
+			ktrace_reader_warn_of_damage(reader, "%s: %s", name, note->text);
 	}
 }
 
@@ -214,7 +216,7 @@ static int take_chunk(struct file *file, const struct ktrace_chunk *chunk)
 	if (is_copy || (chunk->type != KTRACE_CHUNK_META && chunk->type != KTRACE_CHUNK_DATA))
 		return 0;
 	error = expand(file, chunk, stored) ?: take_items(file);
-	warn_of_missing_programs(file->reader, file->input->name, notes);
+	warn_of_notes(file->reader, file->input->name, notes);
 	if (error == -EFBIG)
 		return ktrace_reader_fail(
 			file->reader, error,
@@ -449,8 +451,8 @@ static void identify_by(struct ktrace_item_recording *recording,
 	const struct ktrace_item *item = (const struct ktrace_item *)payload->data;
 	const struct ktrace_item_machine *machine = (const void *)(item + 1);
 
-	if (item->tag == KTRACE_ITEM_RECORDING && item->head >= sizeof(*recording)) {
-		memcpy(recording, item + 1, sizeof(*recording));
+	if (item->tag == KTRACE_ITEM_RECORDING) {
+		memcpy(recording, item + 1, ktrace_min(item->head, sizeof(*recording)));
 	} else if (item->tag == KTRACE_ITEM_MACHINE && item->head >= sizeof(*machine)) {
 		memcpy(recording->boot_id, machine->boot_id, sizeof(recording->boot_id));
 		recording->began = machine->samples[1];

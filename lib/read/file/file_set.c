@@ -31,6 +31,27 @@ static int compare_recordings(const struct ktrace_set_member *a, const struct kt
 	return memcmp(&a->recording, &b->recording, offsetof(struct ktrace_item_recording, part));
 }
 
+/* A file that has no parts is its own first. */
+static __u64 first_part(const struct ktrace_set_member *member)
+{
+	return member->recording.first_merged ?: member->recording.part ?: 1;
+}
+
+static __u64 last_part(const struct ktrace_set_member *member)
+{
+	while (member->next_part)
+		member = member->next_part;
+	return member->recording.last_merged ?: first_part(member);
+}
+
+static void warn_of_missing_parts(struct ktrace_reader *reader,
+				  const struct ktrace_set_member *before,
+				  const struct ktrace_set_member *after, __u64 missing)
+{
+	ktrace_reader_warn(reader, "%llu part%s missing between %s and %s", missing,
+			   missing == 1 ? " is" : "s are", before->name, after->name);
+}
+
 static bool is_same_boot(const struct ktrace_set_member *a, const struct ktrace_set_member *b)
 {
 	static const __u8 unknown[sizeof(a->recording.boot_id)];
@@ -94,9 +115,7 @@ static void chain_parts(struct ktrace_reader *reader, const struct ktrace_array 
 			last->next_part = member;
 			member->is_follower = true;
 			if (missing)
-				ktrace_reader_warn(reader, "%llu part%s missing between %s and %s",
-						   missing, missing == 1 ? " is" : "s are",
-						   last->name, member->name);
+				warn_of_missing_parts(reader, last, member, missing);
 		}
 		last = member;
 	}
@@ -136,13 +155,45 @@ void ktrace_file_set_arrange(struct ktrace_reader *reader)
 	for_each_member(member, files, i) member->is_arranged = true;
 }
 
-/* A recording may have been idle at first, and a snapshot holds events from before it was made. */
+/* Of several recordings, the merged file goes by the earliest of the latest boot. */
+struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader)
+{
+	const struct ktrace_array *files = &ktrace_reader_catalog(reader)->files;
+	const struct ktrace_set_member *member, *earliest = NULL;
+	struct ktrace_item_recording merged = { 0 };
+	size_t i;
+
+	for_each_member(member, files, i)
+	{
+		if (!is_known(member) || member->is_follower || member->is_other_boot)
+			continue;
+		if (earliest && !compare_recordings(member, earliest)) {
+			merged.first_merged = ktrace_min(merged.first_merged, first_part(member));
+			merged.last_merged = ktrace_max(merged.last_merged, last_part(member));
+		} else if (!earliest ||
+			   member->recording.began.monotonic < merged.began.monotonic) {
+			earliest = member;
+			merged = member->recording;
+			merged.part = 0;
+			merged.first_merged = first_part(member);
+			merged.last_merged = last_part(member);
+		}
+	}
+	return merged;
+}
+
+/*
+ * A recording may have been idle at first, and a snapshot holds events from before it was made. A
+ * later part, or a merged file, may lack the recording's start.
+ */
 static __u64 start_of(const struct ktrace_set_member *member)
 {
 	__u64 began = ktrace_min(member->recording.began.monotonic, INT64_MAX) |
 		      (member->first_event & KTRACE_ORDER_THIS_BOOT);
 
-	return is_known(member) ? ktrace_min(member->first_event, began) : member->first_event;
+	if (!is_known(member) || member->recording.part > 1 || member->recording.first_merged)
+		return member->first_event;
+	return ktrace_min(member->first_event, began);
 }
 
 /* Two recorders of one program give its events slightly different times, which hides the repeats. */
@@ -207,13 +258,22 @@ int ktrace_file_set_end(struct ktrace_reader *reader, struct ktrace_set_member *
 			warn_of_shared_events(reader, member, other);
 	}
 	other = find_next_run(&catalog->files);
-	if (!other || !is_known(member) || !is_known(other) || !compare_recordings(member, other))
+	if (!other || !is_known(member) || !is_known(other))
 		return 0;
-	reason = is_same_boot(member, other) ? KTRACE_READ_BREAK_RUN : KTRACE_READ_BREAK_BOOT;
-	if (reason == KTRACE_READ_BREAK_RUN)
+	if (!is_same_boot(member, other)) {
+		reason = KTRACE_READ_BREAK_BOOT;
+	} else if (compare_recordings(member, other)) {
+		reason = KTRACE_READ_BREAK_RUN;
 		ktrace_reader_warn(reader, "%s and %s are separate recordings, %.3f s apart",
 				   member->name, other->name,
 				   (double)((start_of(other) - member->end) & INT64_MAX) / 1e9);
+	} else if (first_part(other) > last_part(member) + 1) {
+		reason = KTRACE_READ_BREAK_PART;
+		warn_of_missing_parts(reader, member, other,
+				      first_part(other) - last_part(member) - 1);
+	} else {
+		return 0;
+	}
 	if (ktrace_catalog_break(catalog, event, (start_of(other) - 1) & INT64_MAX, reason))
 		return -ENOMEM;
 	event->flags = start_of(other) & KTRACE_ORDER_THIS_BOOT ? 0 : KTRACE_READ_OTHER_BOOT;

@@ -40,6 +40,8 @@ struct ktrace_set_member *ktrace_file_set_add(struct ktrace_reader *reader,
 					      const struct ktrace_input *input);
 /* Once all files are added, and before any is read. It warns of what it finds. */
 void ktrace_file_set_arrange(struct ktrace_reader *reader);
+/* After that: what a file that is merged from them says of its recording; zeros if unknown. */
+struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader);
 /*
  * For a chain that has given its last event, at @last_event, and has its .end set. Returns 1 if a break
  * is due, which it has put into @event; 0; or -ENOMEM.
