@@ -256,15 +256,22 @@ static bool may_be_repeated(const struct ktrace_timeline *timeline, const struct
 	       (waiting->count && order == waiting->entries[0].time);
 }
 
-/* As find_oldest(), but passes over the events that another feed has given. */
+/*
+ * As find_oldest(), but passes over the events that another feed has given. Returns 1 if a break
+ * comes first.
+ */
 static int find_oldest_new(struct ktrace_timeline *timeline)
 {
 	for (;;) {
 		int result = find_oldest(timeline);
 		struct ktrace_feed *feed = timeline->current;
 
+		if (!result && feed && !feed->nr_events)
+			result = ktrace_runs_check(timeline, feed);
 		if (result || !feed)
 			return result;
+		if (timeline->nr_feeds > 1)
+			ktrace_runs_see(&timeline->runs, feed->event);
 		feed->nr_events++;
 		feed->last = feed->event->ts;
 		if (may_be_repeated(timeline, feed))
@@ -278,17 +285,21 @@ static int find_oldest_new(struct ktrace_timeline *timeline)
 static int take_oldest(struct ktrace_timeline *timeline, struct ktrace_read_event **event,
 		       __u32 *index)
 {
-	int error = find_oldest_new(timeline);
+	int result = find_oldest_new(timeline);
 	struct ktrace_feed *oldest = timeline->current;
 
-	if (error || !oldest)
-		return error;
+	if (result < 0 || !oldest)
+		return result;
+	*index = oldest - timeline->feeds;
+	if (result) {
+		*event = &timeline->runs.gap;
+		return 1;
+	}
 	if (timeline->adjusts && timeline->nr_feeds > 1 && share_thread(timeline, oldest))
 		return -ENOMEM;
 	if (timeline->dedup && check_machine(timeline, oldest))
 		return -ENOMEM;
 	*event = oldest->event;
-	*index = oldest - timeline->feeds;
 	oldest->event = NULL;
 	if (timeline->nr_feeds == 1 && !timeline->adjusts)
 		timeline->sole = oldest->source;
@@ -300,14 +311,16 @@ static int take_unique(struct ktrace_timeline *timeline, struct ktrace_read_even
 {
 	struct ktrace_tracefs_dedup *dedup = timeline->dedup;
 	int result = 1;
+	__u64 key;
 
 	while (!(*event = ktrace_tracefs_dedup_take(dedup, !result, index)) && result) {
 		result = take_oldest(timeline, event, index);
 		if (result < 0)
 			return result;
-		if (result &&
-		    ktrace_tracefs_dedup_put(dedup, *event,
-					     timeline->feeds[*index].source->copy_key, *index))
+		if (!result)
+			continue;
+		key = *event == &timeline->runs.gap ? 0 : timeline->feeds[*index].source->copy_key;
+		if (ktrace_tracefs_dedup_put(dedup, *event, key, *index))
 			return out_of_memory(timeline);
 	}
 	return *event ? 1 : 0;

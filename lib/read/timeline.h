@@ -4,6 +4,7 @@
 #define KTRACE_READ_TIMELINE_H
 
 #include "repeats.h"
+#include "runs.h"
 #include "util/heap.h"
 
 #define KTRACE_TIMELINE_REALTIME "realtime"
@@ -44,6 +45,7 @@ struct ktrace_timeline {
 	__u64 realtime_ahead;
 	struct ktrace_map threads;
 	struct ktrace_repeats repeats;
+	struct ktrace_runs runs;
 	struct ktrace_tracefs_dedup *dedup;
 	struct ktrace_map cpus; /* what one input says runs on each, for another to contradict */
 	unsigned int nr_compared;

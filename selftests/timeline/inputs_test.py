@@ -474,6 +474,46 @@ def a_merged_file_remembers_damage():
         assert json.loads(report)["damaged"]
 
 
+def log_of(*events):
+    return b"".join(b"10@%d.000000:vq_%s req 1\n" % event for event in events)
+
+
+@case
+def imported_runs_that_lie_apart_get_a_break():
+    pair = ["--from", "vq_pop", "--to", "vq_push", "--key", "req"]
+    save("a", log_of((100, b"pop"), (101, b"push"), (102, b"pop")))
+    save("b", log_of((2102, b"push")))
+    says = r"\A[^\n]* a and b are 2000.000 s apart[^\n]*\n\Z"
+    same(breaks("b", "a", says=says), {"run": 1})
+    report = json.loads(ktrace("report", "--format=json", *pair, "a", "b", says=says))
+    same(pick(report["slowest"], "total"), [10**9])
+
+    save("a", kvm_text(b"kvm_entry: vcpu 0", b"kvm_exit: reason io rip 0x1"))
+    save("b", kvm_text(b"kvm_entry: vcpu 0").replace(b" 50.", b" 5050."))
+    same(breaks("a", "b", says="separate runs"), {"run": 1})
+    assert not re.search(r"(?m)^io .* s\b", ktrace("report", "a", "b", says="separate runs"))
+
+
+@case
+def pieces_of_one_log_join():
+    for times in ((100, 101, 110), (100, 700, 1500)):
+        events = [(seconds, b"pop") for seconds in times]
+        same(dump(save("b", log_of(events[2])), save("a", log_of(*events[:2]))),
+             [{**event, "producer": 1 + (event["ts"] < times[2] * 10**9)}
+              for event in dump(save("whole", log_of(*events)))])
+    across = save("across", log_of(*((seconds, b"kick") for seconds in range(99, 130))))
+    same(breaks(save("a", log_of((100, b"pop"))), save("b", log_of((125, b"pop"))), across), {})
+
+
+@case
+def files_that_name_no_recording_are_parted_by_their_times():
+    for name, ts in (("a", 10**9), ("near", 15 * 10**8), ("far", 25 * 10**8)):
+        save("dat", trace_dat([[(ts, 10, "kvm:kvm_entry", [0])]]))
+        ktrace("merge", "-q", "-o", name, "dat")
+    same(breaks("a", "near"), {})
+    same(breaks("a", "far", says="a and far are 1.500 s apart"), {"run": 1})
+
+
 @case
 def a_viewers_colours_are_no_part_of_a_line():
     for text in (LOG, FTRACE):

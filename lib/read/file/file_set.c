@@ -196,6 +196,20 @@ static __u64 start_of(const struct ktrace_set_member *member)
 	return ktrace_min(member->first_event, began);
 }
 
+bool ktrace_file_set_covers(struct ktrace_reader *reader, __u64 order)
+{
+	const struct ktrace_set_member *member;
+	size_t i;
+
+	for_each_member(member, &ktrace_reader_catalog(reader)->files, i)
+	{
+		if (is_known(member) && member->first_event && start_of(member) <= order &&
+		    (!member->has_ended || member->end >= order))
+			return true;
+	}
+	return false;
+}
+
 /* Two recorders of one program give its events slightly different times, which hides the repeats. */
 static void warn_of_shared_events(struct ktrace_reader *reader,
 				  const struct ktrace_set_member *ended,
@@ -272,6 +286,9 @@ int ktrace_file_set_end(struct ktrace_reader *reader, struct ktrace_set_member *
 		warn_of_missing_parts(reader, member, other,
 				      first_part(other) - last_part(member) - 1);
 	} else {
+		/* The recording went on between one part and the next, however long it was idle. */
+		if (first_part(other) > last_part(member))
+			member->end = start_of(other);
 		return 0;
 	}
 	if (ktrace_catalog_break(catalog, event, (start_of(other) - 1) & INT64_MAX, reason))

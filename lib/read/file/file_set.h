@@ -42,6 +42,8 @@ struct ktrace_set_member *ktrace_file_set_add(struct ktrace_reader *reader,
 void ktrace_file_set_arrange(struct ktrace_reader *reader);
 /* After that: what a file that is merged from them says of its recording; zeros if unknown. */
 struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader);
+/* Whether a recording was running at @order, which no event so far has passed. */
+bool ktrace_file_set_covers(struct ktrace_reader *reader, __u64 order);
 /*
  * For a chain that has given its last event, at @last_event, and has its .end set. Returns 1 if a break
  * is due, which it has put into @event; 0; or -ENOMEM.
