@@ -515,6 +515,13 @@ def files_that_name_no_recording_are_parted_by_their_times():
 
 
 @case
+def a_guests_cut_trace_is_damage():
+    save("cut", FTRACE[:-1])
+    report = ktrace("report", "--format=json", "--guest-trace", "cut", says="cut short")
+    assert json.loads(report)["damaged"]
+
+
+@case
 def a_viewers_colours_are_no_part_of_a_line():
     for text in (LOG, FTRACE):
         coloured = b"".join(b"\33[1m\33[0;31m%s\33[0m\n" % line for line in text.splitlines())

@@ -324,6 +324,8 @@ static int trace_next(struct ktrace_source *source, struct ktrace_read_event **n
 		*next = event;
 		return 1;
 	}
+	if (ktrace_reader_is_damaged(self->own_reader))
+		ktrace_reader_set_damaged(self->reader);
 	if (!result)
 		return finish(self);
 	return result == -EAGAIN ? result : fail_as(self, self->own_reader, result);
