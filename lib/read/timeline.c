@@ -125,6 +125,8 @@ static int fill(struct ktrace_timeline *timeline, struct ktrace_feed *feed)
 		return result;
 	}
 	feed->ended = !result;
+	if (feed->ended)
+		ktrace_repeats_sum_up(timeline->reader, feed);
 	if (timeline->adjusts && feed->ended)
 		check_overlap(timeline, feed);
 	else if (timeline->adjusts)
@@ -167,6 +169,7 @@ static int start(struct ktrace_timeline *timeline)
 		if (feed->event)
 			error = error ?: enqueue(timeline, feed);
 	}
+	ktrace_repeats_start(timeline);
 	timeline->related = true;
 	return error;
 }
@@ -272,10 +275,13 @@ static int find_oldest_new(struct ktrace_timeline *timeline)
 			return result;
 		if (timeline->nr_feeds > 1)
 			ktrace_runs_see(&timeline->runs, feed->event);
-		feed->nr_events++;
+		if (!feed->nr_events++)
+			feed->first = feed->event->ts;
 		feed->last = feed->event->ts;
 		if (may_be_repeated(timeline, feed))
 			result = ktrace_repeats_check(&timeline->repeats, timeline->reader, feed);
+		else if (timeline->nr_feeds > 1)
+			ktrace_repeats_check_near(&timeline->repeats, timeline->reader, feed);
 		if (result <= 0)
 			return result;
 		feed->event = NULL;

@@ -20,10 +20,15 @@ struct ktrace_feed {
 	__u64 ahead; /* how far its clock is ahead of the timeline's, modulo 2^64 */
 	struct ktrace_clock *counter; /* if its times are ticks of this */
 	struct ktrace_alignment *alignment; /* which holds that, if it was fitted */
-	__u64 last; /* the time of the last event that it gave */
+	__u64 first; /* the time of its first event */
+	__u64 last; /* and of the last that it gave */
 	__u64 nr_events; /* taken from it so far, while there are other feeds */
 	__u64 nr_shared; /* those of them that another feed had too */
-	bool has_repeated;
+	__u64 nr_alike; /* those that only seemed so; in a log, in a row up to .last_alike */
+	__u64 last_alike;
+	const char *repeated; /* the name of a feed whose events it has repeated */
+	bool is_copy; /* a log that begins with another's event */
+	bool may_double; /* and has been warned of */
 	bool ended;
 };
 

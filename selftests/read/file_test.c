@@ -302,4 +302,46 @@ TEST(decoded_events_survive_a_file)
 			    kt_must_run("ktrace-dump -t wall --format json copy")));
 }
 
+/* Ten events of one program, 100 ns apart. Those from @late on are 1 ns later. */
+static void write_ticks(const char *path, int late)
+{
+	const struct ktrace_writer_config config = { .fd = creat(path, 0600) };
+	const struct ktrace_read_producer program = { .id = 1, .pid = 10 };
+	const struct ktrace_read_type tick = { .category = "misc", .name = "tick" };
+	struct ktrace_read_event event = { .comm = "", .pid = 10, .tid = 10, .vcpu = -1 };
+	struct ktrace_encoder *encoder;
+	struct ktrace_writer *writer;
+	int i;
+
+	if (ktrace_writer_new(&writer, &config))
+		kt_die("cannot write %s", path);
+	encoder = ktrace_encoder_new(ktrace_writer_sink(writer), NULL);
+	event.type = ktrace_catalog_type(ktrace_encoder_catalog(encoder), &tick);
+	event.producer = ktrace_catalog_producer(ktrace_encoder_catalog(encoder), &program);
+	for (i = 0; i < 10; i++) {
+		event.ts = 1000 + 100 * i + (i >= late);
+		ktrace_encoder_append(encoder, &event);
+	}
+	if (ktrace_encoder_flush(encoder) || ktrace_writer_end(writer))
+		kt_die("cannot write %s", path);
+	ktrace_encoder_free(encoder);
+	ktrace_writer_free(writer);
+	close(config.fd);
+}
+
+/* A program's own file and a recording each round the counter in their own way. */
+TEST(events_count_once_only_if_all_their_times_agree)
+{
+	const char *warnings;
+
+	emit_prepare();
+	write_ticks("a", 10);
+	write_ticks("equal", 10);
+	write_ticks("rounded", 7);
+	EXPECT_CONTAINS(kt_run("ktrace-dump a equal").err, "each counts once");
+	warnings = kt_run("ktrace-dump a rounded").err;
+	EXPECT_CONTAINS(warnings, "may count twice");
+	EXPECT_EQ(NULL, strstr(warnings, "counts once"));
+}
+
 TEST_HARNESS_MAIN

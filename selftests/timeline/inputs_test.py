@@ -554,6 +554,39 @@ def equal_events_that_are_no_repeats_all_count():
     same(len(dump(save("a", trace_dat(on_cpu_1)), save("b", trace_dat(on_cpu_1[::-1])))), 2)
 
 
+def wrap(prefix, text):
+    return b"".join(prefix + line for line in text.splitlines(True))
+
+
+@case
+def a_log_and_its_wrapped_copy_or_its_tail_count_once():
+    log = log_of(*((seconds, b"pop") for seconds in range(100, 110)))
+    whole = pick(dump(save("log", log)), "ts")
+    save("wrapped", wrap(b"2026-01-02T03:04:05.1Z stderr F ", log))
+    save("tail", b"".join(log.splitlines(True)[4:]))
+    for inputs in (["log", "wrapped"], ["log", "tail"], ["tail", "wrapped", "log"]):
+        same(pick(dump(*inputs, says="each counts once"), "ts"), whole)
+    same(len(dump("log", save("other", log_of((99, b"pop"), (105, b"pop"), (107, b"pop"))))), 13)
+
+
+@case
+def equal_logs_that_name_no_thread_get_a_warning():
+    lines = [b"2026-01-01T00:00:0%d.000001Z vm_kick queue 1\n" % second for second in range(6)]
+    save("log", b"".join(lines)), save("tail", b"".join(lines[2:]))
+    same(len(dump("log", "tail", says="log and tail .* may count twice")), 10)
+
+
+@case
+def a_trace_dat_and_its_text():
+    records = [(10**9 + 5000 * number + 123, 10, "kvm:kvm_entry", [0]) for number in range(5)]
+    inputs = ["--clock-offset", "ftrace=0", save("dat", trace_dat([records])), "text"]
+    lines = [b"vmm-10 [000] 1.%09d: kvm_entry: vcpu 0\n" % (ts % 10**9) for ts, *_ in records]
+    save("text", b"".join(lines))
+    same(dump(*inputs, says="each counts once"), dump("dat"))
+    save("text", b"".join(lines).replace(b"123:", b":"))
+    same(len(dump(*inputs, says="dat and text .* may count twice")), 10)
+
+
 @case
 def no_output_replaces_what_an_option_named():
     save("a", trace_dat(KERNEL)), save("named", b"precious")

@@ -135,7 +135,7 @@ def another_machines_trace_and_an_unused_offset_get_warnings():
         return [(start + 100 * n, tid, "sched:sched_switch", [tid, 0, tid]) for n in range(40)]
 
     save("a", trace_dat([switches(5, 1000)]))
-    dump("a", save("b", trace_dat([switches(5, 1001)])))
+    dump("a", save("b", trace_dat([switches(5, 1001)])), says=r"\A[^\n]*may count twice[^\n]*\n\Z")
     dump("a", save("b", trace_dat([switches(6, 1001)])), says="two machines.*--guest-trace")
     dump("a", "--clock-offset", "boot=1", says="'boot' is ignored")
 
