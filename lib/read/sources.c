@@ -69,6 +69,7 @@ static const struct {
 	{ MAGIC("\xc1\x1f\xfc\xc1"), "a CTF stream" },
 	{ MAGIC("ktrace\n\1"), "a producer's memory: name its folder in KTRACE_DIR" },
 	{ MAGIC("\x89ktrace\r\n"), "a ktrace file that was damaged by a transfer in text mode" },
+	{ MAGIC("__CURSOR="), "the journal's export format: save it with 'journalctl -o cat'" },
 	{ MAGIC("# tracer: "), "the text of an ftrace tracer that prints no events" },
 };
 
@@ -93,6 +94,13 @@ static const char *describe(const struct ktrace_input *input)
 		return "cut short inside its header";
 	return memchr(input->head, 0, input->head_length) ? "binary data of an unknown kind" :
 							    "text";
+}
+
+int ktrace_input_refuse(struct ktrace_reader *reader, const struct ktrace_input *input)
+{
+	return ktrace_reader_fail(reader, -EMEDIUMTYPE,
+				  "%s: not a trace that ktrace can read: it is %s", input->name,
+				  describe(input));
 }
 
 /* A recorder at the far end of a pipe may be idle, so its header is enough. */
@@ -166,9 +174,7 @@ int ktrace_source_open_by_content(struct ktrace_reader *reader, const struct ktr
 		if (kinds[i]->probe(input))
 			return kinds[i]->open(reader, input, source);
 	}
-	return ktrace_reader_fail(reader, -EMEDIUMTYPE,
-				  "%s: not a trace that ktrace can read: it is %s", input->name,
-				  describe(input));
+	return ktrace_input_refuse(reader, input);
 }
 
 int ktrace_source_open(struct ktrace_reader *reader, const struct ktrace_input *input,

@@ -13,6 +13,9 @@ bool ktrace_path_is_device(const char *path);
 /* The caller closes @input's .fd, unless it is negative, also after a failure. */
 int ktrace_input_open(struct ktrace_reader *reader, struct ktrace_input *input, const char *path);
 
+/* Fails, and says what @input is instead of a trace. */
+int ktrace_input_refuse(struct ktrace_reader *reader, const struct ktrace_input *input);
+
 /* Whether opening its path again gives the same bytes. */
 static inline bool ktrace_input_can_reopen(const struct ktrace_input *input)
 {

@@ -188,6 +188,7 @@ def a_log_in_a_containers_wrapping():
     for indent in (None, 2):
         wrapped = json.dumps({"log": LOG.decode().splitlines(True)[0]}, indent=indent)
         dump(save("log", wrapped.encode()), status=1, says="log: .*JSON.*jq")
+    dump(save("log", b"__CURSOR=s=1\nMESSAGE=blk_idle\n"), status=1, says="journal's export")
 
 
 @case
@@ -196,9 +197,40 @@ def a_log_without_times_in_a_containers_wrapping():
     expected = dump(save("log", b"".join(lines)), says="no times")
     same(pick(expected, "name"), ["blk_idle", "blk_read"])
     for prefix in (b"my_vm_1  | ", b"[pod/vm/compute] ", b"Jan 02 03:04:05 h qemu[10]: ",
-                   b"2026-01-02T03:04:05.1+02:00 stderr F "):
+                   b"2026-01-02T03:04:05.1+02:00 stderr F ", b"2026-01-02T03:04:05.1+02:00 ",
+                   b"\33[36mvm_1  |\33[0m ", b"\33[36mvm_1  | \33[0m", b"Jan  2 03:04:05 h qemu: ",
+                   b"2026-01-02T03:04:05.000001+02:00 h qemu: "):
         save("log", b"".join(prefix + line for line in lines))
         same(dump("log", says="no times"), expected)
+
+
+@case
+def a_log_in_logfmt_is_refused_by_that_name():
+    for lines in (LOG.splitlines(), [b"blk_read req 0x1"]):
+        save("log", b"".join(b'level=info msg="%s" source=vm\n' % line for line in lines))
+        dump("log", status=1, says="log: .*logfmt")
+    console = b'level=info msg="net_init done" source=guest\n'
+    same(dump(save("log", console + LOG), says="log:1: not an event"), dump(save("log", LOG)))
+
+
+@case
+def a_line_that_kubernetes_has_cut_is_joined():
+    def entry(tag, text):
+        return b"2026-01-02T03:04:05.1Z %s %s\n" % (tag, text)
+
+    pieces = [entry(b"stderr P", line[:9]) + entry(b"stderr P", line[9:24]) +
+              entry(b"stdout F", b"login:") + entry(b"stderr F", line[24:])
+              for line in LOG.splitlines()]
+    expected = dump(save("log", LOG))
+    same(dump(save("log", b"".join(pieces)), says="skipped: 4"), expected)
+    same(dump(save("log", entry(b"stderr P", LOG.splitlines()[1])), says="cut short"), expected[:1])
+
+
+@case
+def a_log_that_starts_late_is_read_from_a_pipe():
+    save("log", b"SeaBIOS\n" * 3000 + LOG)
+    piped = run(BUILD / "ktrace", "dump", "-", input=Path("log").read_bytes())
+    same(piped.stdout.decode(), ktrace("dump", "log", says="skipped: 3000"))
 
 
 @case
@@ -400,7 +432,8 @@ def given_offsets_put_inputs_in_order():
     same(pick(events[2:5], "ts", "name", "pid", "comm"),
          [(2000, "kvm_exit", 10, "vcpu"), (2500, "blk_mac", 10, "vcpu"),
           (3000, "kvm_pio", 10, "vcpu")])
-    same(pick(dump("--clock-offset", "boot=-50", "mono", "boot"), "ts")[:3], [1000, 1050, 1100])
+    events = dump("--clock-offset", "boot=-50", "mono", "boot", says="the same events")
+    same(pick(events, "ts")[:3], [1000, 1050, 1100])
     save("dated", trace_dat(KERNEL, "local", date=hex(1000000098)))
     same(pick(dump("dated", "log"), "name")[2:6], ["kvm_exit", "blk_mac", "kvm_pio", "kvm_entry"])
 

@@ -10,11 +10,12 @@
  */
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "import.h"
 #include "qemu.h"
+#include "read/sources.h"
 #include "read/timeline.h"
+#include "wrapping.h"
 
 /* A guest's console, or QEMU's other messages, may come long before the first event. */
 #define PROBE_BYTES (1U << 20)
@@ -122,17 +123,7 @@ static bool looks_like_event(const struct line *line)
 	return line->tid || memchr(line->name.at, '_', ktrace_slice_length(line->name));
 }
 
-/* Steps over what docker compose or kubectl puts first: "vm_1  | " and "[pod/vm/compute] ". */
-static void skip_container_name(struct ktrace_slice *text)
-{
-	struct ktrace_slice rest = *text, first = ktrace_slice_split(&rest, " ");
-
-	ktrace_slice_trim(&rest);
-	if (ktrace_slice_skip(&first, "[pod/") || ktrace_slice_skip(&rest, "| "))
-		*text = rest;
-}
-
-/* With no stamp to look for, the prefixes of the journal and of Kubernetes are told by their ends. */
+/* With no stamp to look for, a prefix whose date is of an unknown form is told by its end. */
 static bool parse_bare_line(struct ktrace_slice text, struct line *line)
 {
 	static const char *const prefix_ends[] = { " stderr F ", " stdout F ", "]: " };
@@ -142,7 +133,7 @@ static bool parse_bare_line(struct ktrace_slice text, struct line *line)
 
 	*line = inner;
 	ktrace_slice_trim(&text);
-	skip_container_name(&text);
+	ktrace_wrapping_skip_prefix(&text);
 	is_plain = parse_event(text, line);
 	if (is_plain && looks_like_event(line))
 		return true;
@@ -165,7 +156,7 @@ static int log_read(struct ktrace_qemu *qemu)
 	struct ktrace_slice text;
 	struct line line;
 
-	if (!ktrace_stream_line(&qemu->stream, &text)) {
+	if (!ktrace_wrapping_line(&qemu->stream, &text)) {
 		ktrace_stream_sum_up(&qemu->stream, qemu->reader, qemu->name);
 		return 0;
 	}
@@ -209,20 +200,34 @@ static void log_decode(struct ktrace_qemu *qemu, const struct ktrace_qemu_entry 
 
 enum verdict {
 	NOT_A_LOG,
+	LOGFMT,
 	NO_STAMPS,
 	STAMPED
 };
 
+/* Its message is quoted and escaped, and so would be misread. */
+static bool is_event_in_logfmt(struct ktrace_slice text)
+{
+	struct line line;
+
+	return ktrace_wrapping_skip_logfmt(&text) &&
+	       (parse_line(text, &line) || parse_bare_line(text, &line)) && looks_like_event(&line);
+}
+
 static enum verdict judge_bytes(const void *bytes, size_t length)
 {
-	size_t bare = 0, others = 0;
+	size_t bare = 0, quoted = 0, others = 0;
 	struct ktrace_stream stream;
 	struct ktrace_slice text;
 	bool stamped = false;
 	struct line line;
 
 	ktrace_stream_start(&stream, -1, bytes, length);
-	while (!stamped && ktrace_stream_line(&stream, &text)) {
+	while (!stamped && ktrace_wrapping_line(&stream, &text)) {
+		if (is_event_in_logfmt(text)) {
+			quoted++;
+			continue;
+		}
 		stamped = parse_line(text, &line) && looks_like_event(&line);
 		if (parse_bare_line(text, &line) && looks_like_event(&line))
 			bare++;
@@ -230,30 +235,46 @@ static enum verdict judge_bytes(const void *bytes, size_t length)
 			others += text.at < text.end;
 	}
 	ktrace_stream_clear(&stream);
-	return stamped ? STAMPED : bare > others ? NO_STAMPS : NOT_A_LOG;
+	if (stamped)
+		return STAMPED;
+	if (bare > others)
+		return NO_STAMPS;
+	return quoted ? LOGFMT : NOT_A_LOG;
 }
 
-static enum verdict judge(const struct ktrace_input *input)
+static enum verdict judge(struct ktrace_stream *stream, const struct ktrace_input *input)
 {
 	enum verdict verdict = judge_bytes(input->head, input->head_length);
-	void *bytes = verdict == STAMPED ? NULL : malloc(PROBE_BYTES);
-	ssize_t length = bytes ? pread(input->fd, bytes, PROBE_BYTES, 0) : 0;
 
 	/* An archive or a core dump may have a log somewhere inside. */
-	if (length > 0 && !memchr(input->head, 0, input->head_length))
-		verdict = judge_bytes(bytes, length);
-	free(bytes);
-	return verdict;
+	if (verdict == STAMPED || memchr(input->head, 0, input->head_length))
+		return verdict;
+	ktrace_stream_need(stream, PROBE_BYTES);
+	return judge_bytes(stream->buffer.data,
+			   ktrace_min(ktrace_stream_held(stream), PROBE_BYTES));
 }
 
+/* A pipe can be read only once, so the verdict is left to log_open(). No other kind comes later. */
 static bool log_probe(const struct ktrace_input *input)
 {
-	return judge(input) != NOT_A_LOG;
+	return input->head_length;
+}
+
+static int refuse(struct ktrace_reader *reader, const struct ktrace_input *input,
+		  enum verdict verdict)
+{
+	if (verdict == NOT_A_LOG)
+		return ktrace_input_refuse(reader, input);
+	return ktrace_reader_fail(
+		reader, -EMEDIUMTYPE,
+		"%s: not a trace that ktrace can read: it is logfmt text. If it wraps a log, unwrap that: grep -oP 'msg=\\K\"(\\\\.|[^\"])*\"' | jq -r .",
+		input->name);
 }
 
 static int log_open(struct ktrace_reader *reader, const struct ktrace_input *input,
 		    struct ktrace_source **source)
 {
+	enum verdict verdict;
 	struct log *log;
 	int error;
 
@@ -263,9 +284,14 @@ static int log_open(struct ktrace_reader *reader, const struct ktrace_input *inp
 	error = ktrace_qemu_start(&log->qemu, reader, input);
 	if (error)
 		return error;
+	verdict = judge(&log->qemu.stream, input);
+	if (verdict == NOT_A_LOG || verdict == LOGFMT) {
+		ktrace_qemu_close(&log->qemu.source);
+		return refuse(reader, input, verdict);
+	}
 	log->qemu.read = log_read;
 	log->qemu.decode = log_decode;
-	log->has_times = judge(input) == STAMPED;
+	log->has_times = verdict == STAMPED;
 	log->qemu.source.clock = log->has_times ? KTRACE_TIMELINE_REALTIME : KTRACE_TIMELINE_NONE;
 	*source = &log->qemu.source;
 	return 0;

@@ -18,6 +18,7 @@ void ktrace_stream_clear(struct ktrace_stream *stream)
 {
 	ktrace_buffer_clear(&stream->buffer);
 	ktrace_buffer_clear(&stream->recoded);
+	ktrace_buffer_clear(&stream->joined);
 }
 
 static void read_more(struct ktrace_stream *stream)
@@ -43,7 +44,7 @@ static void read_more(struct ktrace_stream *stream)
 	buffer->length += count > 0 ? count : 0;
 }
 
-static bool need(struct ktrace_stream *stream, size_t length)
+bool ktrace_stream_need(struct ktrace_stream *stream, size_t length)
 {
 	while (ktrace_stream_held(stream) < length && !stream->at_end && !stream->error)
 		read_more(stream);
@@ -52,7 +53,7 @@ static bool need(struct ktrace_stream *stream, size_t length)
 
 const void *ktrace_stream_take(struct ktrace_stream *stream, size_t length)
 {
-	if (!need(stream, length))
+	if (!ktrace_stream_need(stream, length))
 		return NULL;
 	stream->taken += length;
 	stream->offset += length;
@@ -61,7 +62,7 @@ const void *ktrace_stream_take(struct ktrace_stream *stream, size_t length)
 
 static bool take_mark(struct ktrace_stream *stream, const char *mark)
 {
-	return need(stream, strlen(mark)) &&
+	return ktrace_stream_need(stream, strlen(mark)) &&
 	       !memcmp(stream->buffer.data + stream->taken, mark, strlen(mark)) &&
 	       ktrace_stream_take(stream, strlen(mark));
 }
@@ -78,7 +79,7 @@ static int peek(struct ktrace_stream *stream, size_t offset)
 	const __u8 *at;
 
 	if (ktrace_stream_held(stream) < offset + stream->unit &&
-	    !need(stream, offset + stream->unit))
+	    !ktrace_stream_need(stream, offset + stream->unit))
 		return -1;
 	at = stream->buffer.data + stream->taken + offset;
 	return stream->unit == 1 ? *at : at[stream->big_endian] | at[!stream->big_endian] << 8;

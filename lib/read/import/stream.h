@@ -23,6 +23,7 @@ struct ktrace_stream {
 	size_t unit; /* bytes: 2 in UTF-16 */
 	bool big_endian;
 	struct ktrace_buffer recoded;
+	struct ktrace_buffer joined; /* by ktrace_wrapping_line() */
 
 	__u64 skipped; /* lines that are no events */
 	__u64 first_skipped;
@@ -31,6 +32,9 @@ struct ktrace_stream {
 /* @head is what has been read from @fd already. */
 void ktrace_stream_start(struct ktrace_stream *stream, int fd, const void *head, size_t length);
 void ktrace_stream_clear(struct ktrace_stream *stream);
+
+/* Reads on until it holds @length bytes, or returns false. */
+bool ktrace_stream_need(struct ktrace_stream *stream, size_t length);
 
 /* The next @length bytes, until the next call; or NULL, taking nothing, if there are fewer. */
 const void *ktrace_stream_take(struct ktrace_stream *stream, size_t length);
