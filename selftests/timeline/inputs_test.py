@@ -11,12 +11,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 sys.dont_write_bytecode = True
 
 from checks import BUILD, case, dump, ktrace, pick, run, run_cases, same, save  # noqa: E402
 from samples import (  # noqa: E402
     DECLARATIONS,
+    FORMATS,
     FTRACE,
     KERNEL,
     LOG,
@@ -51,6 +53,14 @@ def kernel_events_by_their_fields():
     same(events[3]["args"], {"port": 0x3f8, "delta": -2, "bytes": "01000203"})
     same(pick(events[5:], "ts", "kind", "count", "text"),
          [(2**33, "lost", 7, None), (2**33, "print", None, "hello")])
+
+
+@case
+def a_disk_request_names_a_thread_that_has_called_exec():
+    with mock.patch.dict(FORMATS, {"block:block_rq_issue": ([("char comm[16]", "16s")], '""')}):
+        save("a", trace_dat([[(1, 10, "task:task_newtask", [11, b"sh", 0]),
+                              (2, 11, "block:block_rq_issue", [b"dd"])]]))
+    same(pick(dump("a"), "comm"), ["vmm", "dd"])
 
 
 @case

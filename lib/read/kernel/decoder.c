@@ -22,6 +22,7 @@ enum role {
 	ROLE_SCHED_SWITCH,
 	ROLE_NEW_TASK,
 	ROLE_RENAME,
+	ROLE_REQUEST, /* it names its thread, which may have called exec since the last switch */
 	ROLE_PRINTK,
 	ROLE_PUTS,
 };
@@ -39,6 +40,7 @@ static const struct {
 	{ "sched", "sched_switch", ROLE_SCHED_SWITCH, false },
 	{ "task", "task_newtask", ROLE_NEW_TASK, false },
 	{ "task", "task_rename", ROLE_RENAME, false },
+	{ "block", "block_rq_issue", ROLE_REQUEST, false },
 	{ "ftrace", "bprint", ROLE_PRINTK, false },
 	{ "ftrace", "bputs", ROLE_PUTS, false },
 };
@@ -302,6 +304,10 @@ static void learn(struct ktrace_kernel_decoder *decoder, const struct layout *la
 		/* Since Linux 6.14 the event has no pid. */
 		named = ktrace_event_value(event, "pid")->u;
 		name_thread(decoder, named ? named : event->tid, "newcomm");
+		break;
+	case ROLE_REQUEST:
+		if (ktrace_event_value(event, "comm")->length)
+			name_thread(decoder, event->tid, "comm");
 		break;
 	case ROLE_PRINTK:
 	case ROLE_PUTS:
