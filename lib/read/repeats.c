@@ -7,10 +7,6 @@
 /* So many events of an input, each like one of another's, are no chance. */
 #define ENOUGH_ALIKE 3
 
-/* How far the times of one event differ in two traces: of the kernel, and of one ring. */
-#define KERNEL_PLAY_NS 1000
-#define ROUNDING_NS 2
-
 /* Equal events of one instant. One input may hold several, and then all of them are real. */
 struct sighting {
 	struct ktrace_feed *giver;
@@ -127,7 +123,6 @@ void ktrace_repeats_check_near(struct ktrace_repeats *repeats, struct ktrace_rea
 {
 	const struct ktrace_read_event *event = feed->event;
 	const struct ktrace_neighbour last = repeats->neighbour;
-	__u64 apart = event->ts - last.ts;
 
 	if (event->cpu < 0 || feed->source->copy_key)
 		return;
@@ -136,10 +131,11 @@ void ktrace_repeats_check_near(struct ktrace_repeats *repeats, struct ktrace_rea
 	if (!last.feed || last.feed == feed || last.tid != event->tid || last.cpu != event->cpu ||
 	    last.type->name != event->type->name || last.type->kind != event->type->kind)
 		return;
-	if (event->type->source == KTRACE_READ_USER && apart <= ROUNDING_NS)
+	if (event->ts - last.ts > ktrace_repeats_play(event))
+		return;
+	if (event->type->source == KTRACE_READ_USER)
 		warn_of_doubles(reader, feed, last.feed);
-	if (event->type->source == KTRACE_READ_KERNEL && apart <= KERNEL_PLAY_NS &&
-	    ++feed->nr_alike == ENOUGH_ALIKE)
+	if (event->type->source == KTRACE_READ_KERNEL && ++feed->nr_alike == ENOUGH_ALIKE)
 		warn_of_doubles(reader, feed, last.feed);
 }
 

@@ -38,7 +38,14 @@ void ktrace_repeats_start(struct ktrace_timeline *timeline);
  */
 int ktrace_repeats_check(struct ktrace_repeats *repeats, struct ktrace_reader *reader,
 			 struct ktrace_feed *feed);
-/* For each of the other events. */
+
+/* How many ns an event's times may differ by: text has whole us, and two files of a ring round. */
+static inline __u64 ktrace_repeats_play(const struct ktrace_read_event *event)
+{
+	return event->type->source == KTRACE_READ_KERNEL ? 1000 : 2;
+}
+
+/* For each of the other events that has another input's within that play. */
 void ktrace_repeats_check_near(struct ktrace_repeats *repeats, struct ktrace_reader *reader,
 			       struct ktrace_feed *feed);
 /* Once @feed has ended. */

@@ -168,6 +168,7 @@ static int start(struct ktrace_timeline *timeline)
 			place(timeline, feed);
 		if (feed->event)
 			error = error ?: enqueue(timeline, feed);
+		timeline->nr_to_begin += !feed->ended;
 	}
 	ktrace_repeats_start(timeline);
 	timeline->related = true;
@@ -259,6 +260,16 @@ static bool may_be_repeated(const struct ktrace_timeline *timeline, const struct
 	       (waiting->count && order == waiting->entries[0].time);
 }
 
+static bool is_near_another(const struct ktrace_timeline *timeline,
+			    const struct ktrace_read_event *event)
+{
+	const struct ktrace_heap *waiting = &timeline->waiting;
+	__u64 play = ktrace_repeats_play(event);
+
+	return event->ts - timeline->repeats.neighbour.ts <= play ||
+	       (waiting->count && waiting->entries[0].time - ktrace_event_order(event) <= play);
+}
+
 /*
  * As find_oldest(), but passes over the events that another feed has given. Returns 1 if a break
  * comes first.
@@ -269,18 +280,22 @@ static int find_oldest_new(struct ktrace_timeline *timeline)
 		int result = find_oldest(timeline);
 		struct ktrace_feed *feed = timeline->current;
 
-		if (!result && feed && !feed->nr_events)
-			result = ktrace_runs_check(timeline, feed);
 		if (result || !feed)
 			return result;
-		if (timeline->nr_feeds > 1)
-			ktrace_runs_see(&timeline->runs, feed->event);
-		if (!feed->nr_events++)
+		if (!feed->nr_events) {
+			result = ktrace_runs_check(timeline, feed);
+			if (result)
+				return result;
 			feed->first = feed->event->ts;
+			timeline->nr_to_begin--;
+		}
+		if (timeline->nr_to_begin)
+			ktrace_runs_see(&timeline->runs, feed->event);
+		feed->nr_events++;
 		feed->last = feed->event->ts;
 		if (may_be_repeated(timeline, feed))
 			result = ktrace_repeats_check(&timeline->repeats, timeline->reader, feed);
-		else if (timeline->nr_feeds > 1)
+		else if (is_near_another(timeline, feed->event))
 			ktrace_repeats_check_near(&timeline->repeats, timeline->reader, feed);
 		if (result <= 0)
 			return result;

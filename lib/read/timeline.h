@@ -51,6 +51,7 @@ struct ktrace_timeline {
 	struct ktrace_map threads;
 	struct ktrace_repeats repeats;
 	struct ktrace_runs runs;
+	size_t nr_to_begin; /* feeds whose first event has yet to be taken */
 	struct ktrace_tracefs_dedup *dedup;
 	struct ktrace_map cpus; /* what one input says runs on each, for another to contradict */
 	unsigned int nr_compared;

@@ -8,11 +8,9 @@
 /* A line of Kubernetes is "DATE stderr F TEXT", with a P for the F if more follows. NULL for none. */
 static const char *find_tag(struct ktrace_slice line)
 {
-	const char *blank = memchr(line.at, ' ', ktrace_slice_length(line));
-
-	if (!blank || line.end - blank < 2 || blank[1] != 's')
+	if (ktrace_slice_length(line) <= strlen("2026") || line.at[strlen("2026")] != '-')
 		return NULL;
-	line.at = blank + 1;
+	ktrace_slice_split(&line, " ");
 	if (!ktrace_slice_skip(&line, "stderr ") && !ktrace_slice_skip(&line, "stdout "))
 		return NULL;
 	return ktrace_slice_length(line) && (*line.at == 'P' || *line.at == 'F') ? line.at : NULL;
