@@ -74,7 +74,8 @@ TEST(a_copy_that_is_named_like_a_part_is_not_removed)
 	const char *record = "ktrace record -o p --rotate 128K --keep 1";
 
 	emit_prepare();
-	kt_must_run("%s -- emit tick=1 && cp p.001 p.20261225 && cp p.001 p.100", record);
+	kt_must_run("%s -- emit tick=1 && cp p.001 p.20261225 && ktrace merge -o p.100 p.001",
+		    record);
 	kt_must_run("%s -- emit tick=2 && %s -- emit tick=3", record, record);
 	EXPECT_STREQ("p.003\np.100\np.20261225\n", kt_must_run("ls"));
 }

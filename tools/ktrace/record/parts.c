@@ -45,30 +45,33 @@ static bool is_trace(const char *path)
 	return length >= 0 && !memcmp(magic, KTRACE_FILE_MAGIC, length);
 }
 
-/* 0 if the trace does not say. */
-static uint64_t number_in(const char *path)
+/* Zeros if the trace does not say. */
+static struct ktrace_item_recording recording_of(const char *path)
 {
 	const struct ktrace_read_options options = { .size = sizeof(options) };
+	struct ktrace_item_recording recording = { 0 };
 	const struct ktrace_set_member *member = NULL;
 	struct ktrace_reader *reader;
-	uint64_t part;
 
 	if (!ktrace_reader_new(&reader, &options) && !ktrace_reader_add(reader, path))
 		member = ktrace_array_get(&ktrace_reader_catalog(reader)->files, 0);
-	part = member ? member->recording.part : 0;
+	if (member)
+		recording = member->recording;
 	ktrace_reader_free(reader);
-	return part;
+	return recording;
 }
 
 /* Nothing else is ever removed, such as a copy that was saved under a date. */
 static bool is_part(const char *path, uint64_t part)
 {
-	uint64_t number;
+	struct ktrace_item_recording recording;
 
 	if (!is_trace(path))
 		return false;
-	number = number_in(path);
-	return number ? number == part : part <= MAX_UNNUMBERED;
+	recording = recording_of(path);
+	if (recording.part || recording.first_merged)
+		return recording.part == part;
+	return part <= MAX_UNNUMBERED;
 }
 
 static int rising(const void *left, const void *right)
