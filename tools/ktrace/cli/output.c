@@ -132,13 +132,14 @@ void cli_output_spare(const char *input)
 		cli_need(NULL);
 }
 
-/* A uftrace recording is a folder. */
-static bool is_in_folder(const char *path, const struct stat *folder)
+/* A uftrace recording is a folder, in which the user may keep other files. */
+static bool is_part_of(const char *path, const struct stat *folder)
 {
 	char *copy = cli_need(strdup(path));
 	struct stat parent;
-	bool found = strcmp(path, "-") && !stat(dirname(copy), &parent) &&
-		     is_same_file(&parent, folder);
+	bool found = !fnmatch("?(*/)@(info|task.txt|events.txt|*.dat|*.sym|*.map)", path,
+			      FNM_EXTMATCH) &&
+		     !stat(dirname(copy), &parent) && is_same_file(&parent, folder);
 
 	free(copy);
 	return found;
@@ -152,7 +153,7 @@ static bool would_overwrite(const char *path, const char *input)
 	    !(S_ISREG(out.st_mode) || S_ISDIR(out.st_mode)) ||
 	    stat_or_standard(input, STDIN_FILENO, &in))
 		return false;
-	if (is_in_folder(path, &in)) {
+	if (is_part_of(path, &in)) {
 		cli_error("%s is in the input %s, and would be overwritten", path, input);
 		return true;
 	}
