@@ -157,16 +157,16 @@ TEST(functions_keep_their_names_in_each_part_and_across_parts)
 {
 	emit_prepare();
 	kt_write_file("calls.c", "void first(void) {} void second(void) {}\n"
-				 "int main(void) { for (int i = 0; i < 40000; i++) "
+				 "int main(void) { for (int i = 0; i < 80000; i++) "
 				 "i < 20000 ? first() : second(); return 0; }\n");
 	kt_must_run("cc -pg calls.c %s %s -o calls", kt_build_path("libktrace-func.a"),
 		    kt_build_path("libktrace.a"));
-	/* On one CPU, since the rings are copied one after the other. */
+	/* On one CPU, as rings are copied one by one. The calls of second fill more than a part. */
 	kt_must_run("ktrace record -o p --rotate 128K -- taskset -c %d ./calls && rm calls",
 		    sched_getcpu());
 	EXPECT_STREQ("20000\n", kt_must_run("ktrace-dump p.* | grep -c '> func:first'"));
-	EXPECT_STREQ("20000\n", kt_must_run("ktrace-dump p.* | grep -c '> func:second'"));
-	EXPECT_STREQ("20000\n", kt_must_run("for part in p.*; do ktrace-dump $part; done | "
+	EXPECT_STREQ("60000\n", kt_must_run("ktrace-dump p.* | grep -c '> func:second'"));
+	EXPECT_STREQ("60000\n", kt_must_run("for part in p.*; do ktrace-dump $part; done | "
 					    "grep -c '> func:second'"));
 	EXPECT_STREQ("", kt_run("grep -l first $(ls p.* | tail -1)").out);
 }
