@@ -239,22 +239,29 @@ bool analysis_choose_requests(struct analysis *analysis)
 	return found;
 }
 
+enum {
+	RANK_ANY = 1,
+	RANK_REPEATED,
+	RANK_FLOW,
+	RANK_FOUND
+};
+
 int analysis_request_rank(const struct analysis *analysis, const struct analysis_name *name)
 {
 	if (analysis->config.request_name || analysis->config.pairing.from ||
 	    name->kind == ANALYSIS_FUNCTION)
 		return name->is_request;
 	if (name->kind == ANALYSIS_FOUND)
-		return 4;
+		return RANK_FOUND;
 	if (name->kind == ANALYSIS_FLOW)
-		return 3;
-	return is_outer_repeat(name) ? 2 : 1;
+		return RANK_FLOW;
+	return is_outer_repeat(name) ? RANK_REPEATED : RANK_ANY;
 }
 
 bool analysis_is_request_in_vm(const struct analysis *analysis, const struct analysis_name *name,
 			       int rank)
 {
-	if (!rank || !analysis->chooses_by_vm)
+	if (rank < RANK_REPEATED || !analysis->chooses_by_vm)
 		return name->is_request;
 	return analysis_request_rank(analysis, name) == rank;
 }

@@ -80,7 +80,8 @@ bool analysis_choose_requests(struct analysis *analysis);
 int analysis_request_rank(const struct analysis *analysis, const struct analysis_name *name);
 /*
  * Once they are chosen: whether @name is a request in a VM whose highest rank is @rank, so that a
- * neighbour's flows do not hide its spans. With 0, for what is no VM, the trace's choice holds.
+ * neighbour's flows do not hide its spans. With 0, for what is no VM, the trace's choice holds,
+ * as it does for a VM with no span that repeats.
  */
 bool analysis_is_request_in_vm(const struct analysis *analysis, const struct analysis_name *name,
 			       int rank);

@@ -82,6 +82,8 @@ def test_each_vm_has_its_own_kind_of_request():
     page = ktrace("report", "--format", "html", "in.ktrace").stdout.decode()
     points = json.JSONDecoder().raw_decode(page.partition('"points":')[2])[0]
     same(sum(point[2] for point in points), 9)
+    trace.span(0, 300_000, "main", tid=51, instance="once").save()
+    same(ask(sql), rows)
 
 
 def test_the_user_says_what_a_request_is():

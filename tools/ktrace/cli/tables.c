@@ -232,10 +232,12 @@ static void on_span(void *context, struct analysis_span *span, const struct ktra
 static void on_vcpu_period(void *context, const struct analysis_thread *thread,
 			   const struct analysis_vcpu_period *period)
 {
+	const struct ktrace_read_producer *producer = thread->producer;
 	struct cli_tables *tables = context;
 
 	start_row(tables, CLI_VCPU_PERIODS);
-	add_instance(tables, thread->producer, thread->tid);
+	/* A log's producer only guesses at the thread's process. */
+	add_instance(tables, producer && *producer->instance ? producer : NULL, thread->tid);
 	add_optional(tables, thread->vcpu->index, -1);
 	add_number(tables, period->began);
 	add_number(tables, analysis_elapsed(period->began, period->ended));
