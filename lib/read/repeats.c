@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "read/file/file_set.h"
 #include "timeline.h"
 #include "util/hash.h"
 
@@ -131,7 +132,9 @@ void ktrace_repeats_check_near(struct ktrace_repeats *repeats, struct ktrace_rea
 	if (!last.feed || last.feed == feed || last.tid != event->tid || last.cpu != event->cpu ||
 	    last.type->name != event->type->name || last.type->kind != event->type->kind)
 		return;
-	if (event->ts - last.ts > ktrace_repeats_play(event))
+	if (event->ts - last.ts > ktrace_repeats_play(event) ||
+	    (feed->may_double && last.feed->may_double) ||
+	    ktrace_file_set_are_apart(reader, feed->source, last.feed->source))
 		return;
 	if (event->type->source == KTRACE_READ_USER)
 		warn_of_doubles(reader, feed, last.feed);

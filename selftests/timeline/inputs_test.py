@@ -508,6 +508,15 @@ def merged_parts_join_unless_one_is_missing():
 
 
 @case
+def a_file_that_is_merged_across_a_restart_joins_the_next_part():
+    for ticks, says in (1, None), (90000, "starts at p.002"):
+        ktrace("record", "-q", "-o", "p", "--rotate", "128K", "--buffer", "16M", "--",
+               BUILD / "selftests/read/progs/emit", f"tick={ticks}", says=says)
+    ktrace("merge", "-q", "-o", "both", "p.001", "p.002", says="separate recordings")
+    same(breaks("both", "p.003"), {"run": 1})
+
+
+@case
 def a_merged_file_remembers_damage():
     record_ticks()
     for cut in (Path("ring").read_bytes()[:-1], LOG[:-1]):

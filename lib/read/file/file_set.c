@@ -155,11 +155,11 @@ void ktrace_file_set_arrange(struct ktrace_reader *reader)
 	for_each_member(member, files, i) member->is_arranged = true;
 }
 
-/* Of several recordings, the merged file goes by the earliest of the latest boot. */
+/* Of several recordings, the merged file goes by the latest, which later parts may continue. */
 struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader)
 {
 	const struct ktrace_array *files = &ktrace_reader_catalog(reader)->files;
-	const struct ktrace_set_member *member, *earliest = NULL;
+	const struct ktrace_set_member *member, *latest = NULL;
 	struct ktrace_item_recording merged = { 0 };
 	size_t i;
 
@@ -167,12 +167,11 @@ struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader
 	{
 		if (!is_known(member) || member->is_follower || member->is_other_boot)
 			continue;
-		if (earliest && !compare_recordings(member, earliest)) {
+		if (latest && !compare_recordings(member, latest)) {
 			merged.first_merged = ktrace_min(merged.first_merged, first_part(member));
 			merged.last_merged = ktrace_max(merged.last_merged, last_part(member));
-		} else if (!earliest ||
-			   member->recording.began.monotonic < merged.began.monotonic) {
-			earliest = member;
+		} else if (!latest || member->recording.began.monotonic > merged.began.monotonic) {
+			latest = member;
 			merged = member->recording;
 			merged.part = 0;
 			merged.first_merged = first_part(member);
@@ -180,6 +179,29 @@ struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader
 		}
 	}
 	return merged;
+}
+
+static const struct ktrace_set_member *member_of(struct ktrace_reader *reader,
+						 const struct ktrace_source *source)
+{
+	const struct ktrace_set_member *member;
+	size_t i;
+
+	for_each_member(member, &ktrace_reader_catalog(reader)->files, i)
+	{
+		if (member->source == source)
+			break;
+	}
+	return member;
+}
+
+bool ktrace_file_set_are_apart(struct ktrace_reader *reader, const struct ktrace_source *one,
+			       const struct ktrace_source *other)
+{
+	const struct ktrace_set_member *a = member_of(reader, one), *b = member_of(reader, other);
+
+	return a && b && is_known(a) && !compare_recordings(a, b) &&
+	       (last_part(a) < first_part(b) || last_part(b) < first_part(a));
 }
 
 /*

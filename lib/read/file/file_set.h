@@ -42,6 +42,9 @@ struct ktrace_set_member *ktrace_file_set_add(struct ktrace_reader *reader,
 void ktrace_file_set_arrange(struct ktrace_reader *reader);
 /* After that: what a file that is merged from them says of its recording; zeros if unknown. */
 struct ktrace_item_recording ktrace_file_set_merged(struct ktrace_reader *reader);
+/* Whether two sources hold different parts of one recording, and so share no event. */
+bool ktrace_file_set_are_apart(struct ktrace_reader *reader, const struct ktrace_source *one,
+			       const struct ktrace_source *other);
 /* Whether a recording was running at @order, which no event so far has passed. */
 bool ktrace_file_set_covers(struct ktrace_reader *reader, __u64 order);
 /*
