@@ -154,7 +154,7 @@ static inline int ktrace_read_is_break(const struct ktrace_read_event *event)
 enum ktrace_read_note_kind {
 	KTRACE_READ_NOTE_INFO, /* .text is a sentence about how the trace was made */
 	KTRACE_READ_NOTE_ENABLED, /* .text is "system:name" of a kernel event that was switched on */
-	KTRACE_READ_NOTE_MISSING, /* .text names a program that was not recorded whole, and says why */
+	KTRACE_READ_NOTE_MISSING, /* .text says why a program or a window was not recorded whole */
 	KTRACE_READ_NOTE_DAMAGED, /* .text says that it was made from a cut or damaged input */
 };
 

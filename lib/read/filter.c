@@ -46,7 +46,7 @@ bool ktrace_filter_rules_pass(const struct ktrace_filter *filter,
 {
 	const struct ktrace_rules *rules = &filter->rules;
 	const struct ktrace_rule *rule = rules->data;
-	bool passes = !(rule->flags & KTRACE_RULE_ENABLE);
+	bool passes = !rules->bytes || !(rule->flags & KTRACE_RULE_ENABLE);
 
 	ktrace_rules_for_each(rule, rules) {
 		if (rule_matches(rule, type))

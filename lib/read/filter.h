@@ -19,7 +19,7 @@ struct ktrace_filter {
 /* Returns an error for ktrace_rules_strerror(). */
 int ktrace_filter_set_rules(struct ktrace_filter *filter, const char *rules);
 bool ktrace_filter_judge(struct ktrace_filter *filter, const struct ktrace_read_event *event);
-/* Keeps no verdict, so @type need not be a catalog's. The filter must have rules. */
+/* Keeps no verdict, so @type need not be a catalog's. */
 bool ktrace_filter_rules_pass(const struct ktrace_filter *filter,
 			      const struct ktrace_read_type *type);
 /* Whether @rule matches any of @catalog's types. */

@@ -293,7 +293,7 @@ static void see_request(void *context, const struct analysis_request *request)
 
 		if (!trigger->is_slow || request->duration <= trigger->threshold ||
 		    (strcmp(trigger->rules, KTRACE_TRIGGER_REQUEST) != 0 &&
-		     !ktrace_filter_passes(&selector->filters[i], &end)))
+		     !ktrace_filter_rules_pass(&selector->filters[i], end.type)))
 			continue;
 		if (selection->fired)
 			selection->fired(selection->context, &end, end.pid);

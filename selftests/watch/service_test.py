@@ -45,7 +45,7 @@ def prometheus_gives_each_vms_quantiles():
     odd = 'a "b\\ \u00e9'
     Vm("quick").do("requests 0 90", "requests 101000 10")
     Vm(odd).do(*["request 1100000 7"] * 2)
-    took = stop(service)[-1]["duration"] / 1e9
+    took = max(line["duration"] for line in stop(service)) / 1e9
     with open("textfiles/ktrace.prom") as metrics:
         subprocess.run([BIN / "promtool", "check", "metrics"], stdin=metrics, check=True)
 

@@ -62,10 +62,15 @@ def a_first_span_is_a_request_once_a_second_has_ended():
 
 
 def a_trigger_can_name_one_kind_of_disk_request():
-    service = watch("--trigger", "virtio-blk:write>10ms")
+    trigger = "--trigger", "virtio-blk:write>10ms"
+    recorder = start_saying("recording", "record", "--trigger", "request>100s", *trigger)
+    os.rename("said", "recorder")
+    service = watch(*trigger)
     Vm("vm").do("read 50000 8", "write 20000 16", "read 0 24")
     line, = stop(service)
     assert (line["name"], line["args"]["sector"]) == ("write", 16), line
+    recorder.terminate()
+    assert recorder.wait() == 0 and "triggered: virtio-blk:write" in Path("recorder").read_text()
 
 
 def a_percentile_is_the_vms_own():
@@ -177,7 +182,7 @@ def a_crash_loop_without_a_name_pushes_out_only_its_own_incidents():
         vm.do("noise 3000", f"fault {number}", "exit 0")
         wait_for(lambda: vm.process.pid not in watched_pids(service) and
                  any(line["args"]["id"] == number for line in index()))
-        if number == 8:
+        if number == 5:
             stop(service)
             service = watch(*options)
     kept = [line["args"]["id"] for line in stop(service)]
@@ -277,8 +282,8 @@ def mistakes_are_named():
 def misspelt_names_get_one_warning_each():
     service = watch("--trigger", "fault,fualt", "--trigger", "request>1s", "--trigger", "death",
                     "--trigger", "wrok>1s", "--trigger", "virtio-blk:*>1s", "--where",
-                    "id == 1 || qeueu == 2")
-    Vm("vm").do("read 0 8")
+                    'id == 1 || qeueu == 2 || direction == "write"')
+    Vm("vm").do("read 0 8", "read 0 16")
     stop(service)
     warned = re.findall(r"warning: .*'(.*)'", Path("said").read_text())
     assert warned == ["fualt", "wrok", "qeueu"], Path("said").read_text()

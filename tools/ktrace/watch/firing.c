@@ -155,7 +155,7 @@ static bool names_request(struct watch *watch, size_t i, const struct analysis_r
 	/* watch_see_span() has these. */
 	if (request->name->kind == ANALYSIS_FUNCTION && watch->options.triggers[i].percentile <= 0)
 		return false;
-	if (request->name->kind == ANALYSIS_FOUND && watch->filters[i].rules.bytes)
+	if (request->name->kind == ANALYSIS_FOUND)
 		return ktrace_filter_rules_pass(&watch->filters[i], begin.type);
 	return ktrace_filter_passes(&watch->filters[i], &begin);
 }
@@ -261,6 +261,19 @@ static void release_first(struct watch *watch, struct watch_vm *vm, struct serie
 	}
 }
 
+/* No event has a found request's fields, so --where learns of them here. */
+static bool is_chosen(const struct watch_options *options, const struct analysis_request *request)
+{
+	const struct ktrace_read_type type = { .fields = request->args.fields,
+					       .nr_fields = request->args.count };
+
+	if (!options->where)
+		return true;
+	if (request->name->kind == ANALYSIS_FOUND)
+		ktrace_where_learn_names(options->where, &type);
+	return ktrace_request_matches(request, options->where);
+}
+
 void watch_see_request(void *context, const struct analysis_request *request)
 {
 	struct watch *watch = context;
@@ -289,7 +302,7 @@ void watch_see_request(void *context, const struct analysis_request *request)
 		series->first_time = analysis_profile_of(request->stages, request->nr_stages);
 		series->first_is_uncounted = true;
 	}
-	if (options->where && !ktrace_request_matches(request, options->where))
+	if (!is_chosen(options, request))
 		return;
 	i = find_trigger(watch, request, series, counts);
 	if (i < options->nr_triggers)

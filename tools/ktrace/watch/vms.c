@@ -167,7 +167,7 @@ struct watch_vm *watch_process_vm(struct watch *watch, struct watch_process *pro
 	leave_vm(watch, process, watch->analysis->last);
 	process->instance = instance;
 	process->vm = get_vm(watch, *instance ? instance : process->name, process->pid);
-	if (!process->vm->nr_processes++)
+	if (!process->vm->nr_processes++ && !process->ended)
 		watch_folder_set_running(&watch->folder, process->vm->name, true);
 	tell_command(process);
 	return process->vm;
