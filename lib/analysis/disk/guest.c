@@ -29,17 +29,6 @@ static struct disk_mark guest_mark(const struct disk_event *at, const struct dis
 	return mark;
 }
 
-/* After an exec, the trace's own name for a thread may still be the old one. */
-static void name_issuer(const struct disk_event *at, struct disk_guest_io *io)
-{
-	struct ktrace_read_value comm = { .data = at->event->comm,
-					  .length = strlen(at->event->comm) };
-
-	if (disk_has(at, DISK_COMM))
-		comm = at->event->values[at->step->fields[DISK_COMM]];
-	snprintf(io->comm, sizeof(io->comm), "%.*s", (int)comm.length, (const char *)comm.data);
-}
-
 static void issue(const struct disk_event *at, struct disk_vm *vm)
 {
 	struct disk_guest_io *io = analysis_new(struct disk_guest_io);
@@ -49,7 +38,7 @@ static void issue(const struct disk_event *at, struct disk_vm *vm)
 	io->sectors = disk_number(at, DISK_SECTORS);
 	io->direction = disk_direction_of(at);
 	io->issue = guest_mark(at, vm);
-	name_issuer(at, io);
+	io->comm = at->event->comm;
 	io->pid = at->event->pid;
 	TAILQ_INSERT_TAIL(&vm->guest_ios, io, link);
 	if (++vm->nr_guest_ios > DISK_MAX_IN_FLIGHT)

@@ -95,7 +95,7 @@ struct disk_guest_io {
 	__u64 sectors;
 	enum disk_direction direction;
 	struct disk_mark issue;
-	char comm[16];
+	const char *comm;
 	__u32 pid;
 	struct disk_request *request; /* once the VMM has finished it */
 };

@@ -97,7 +97,6 @@ static const struct row host_rows[] = {
 };
 
 static const struct row guest_rows[] = {
-	ROW(block_rq_issue, DISK_GUEST_ISSUE, BIO, [DISK_COMM] = "comm"),
 	ROW(block_rq_issue, DISK_GUEST_ISSUE, BIO),
 	ROW(block_rq_complete, DISK_GUEST_DONE, BIO),
 	{ 0 },
@@ -116,7 +115,7 @@ static bool fits(struct disk_step *step, const struct row *row, const struct ktr
 		if (!row->fields[value])
 			continue;
 		if (field < 0 ||
-		    (type->fields[field].type >= KTRACE_TYPE_STRING) != (value >= DISK_DATA))
+		    (type->fields[field].type >= KTRACE_TYPE_STRING) != (value == DISK_DATA))
 			return false;
 	}
 	return true;

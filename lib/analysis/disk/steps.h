@@ -74,8 +74,7 @@ enum disk_value {
 	DISK_VALUE,
 	DISK_VCPU,
 	DISK_VECTOR,
-	DISK_DATA, /* this and the next are text or bytes, and all others numbers */
-	DISK_COMM,
+	DISK_DATA, /* text or bytes; all others are numbers */
 	DISK_NR_VALUES,
 };
 
