@@ -150,14 +150,10 @@ static bool is_slow(const struct watch *watch, size_t i, const struct series *se
 
 static bool names_request(struct watch *watch, size_t i, const struct analysis_request *request)
 {
-	const struct ktrace_read_event begin = { .type = request->name->type };
-
 	/* watch_see_span() has these. */
 	if (request->name->kind == ANALYSIS_FUNCTION && watch->options.triggers[i].percentile <= 0)
 		return false;
-	if (request->name->kind == ANALYSIS_FOUND)
-		return ktrace_filter_rules_pass(&watch->filters[i], begin.type);
-	return ktrace_filter_passes(&watch->filters[i], &begin);
+	return ktrace_filter_rules_pass(&watch->filters[i], request->name->type);
 }
 
 /* However well a VM does, some of its requests are past any percentile. */
